@@ -1,50 +1,30 @@
-"""Make nbval run each exporting chapter twice: as it stands, and on the package's own code."""
+"""Make nbval check the package: each exported cell runs, and then gives way to its module."""
 
 import ast
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbval.plugin import IPyNbFile
+from nbval.plugin import IPyNbCell
 
 from tools.chapters import is_exported, read_chapters
-from tools.export import split_imports
 
 MODULES = {page.stem: chapter.metadata.get("exports") for page, chapter in read_chapters().items()}
 
 
-def as_imports(source: str, module: str) -> str:
-    """An exported cell, with its definitions replaced by imports of the same names."""
-    imports, body = split_imports(source)
+def defined_names(source: str) -> list[str]:
     names = []
-    for node in ast.parse(body).body:
+    for node in ast.parse(source).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             names.append(node.name)
         else:
-            stored = (n for n in ast.walk(node) if isinstance(n, ast.Name))
-            names += [name.id for name in stored if isinstance(name.ctx, ast.Store)]
-    return "\n".join([*imports, *(f"from mnrbm.{module} import {name}" for name in names)])
+            found = (name for name in ast.walk(node) if isinstance(name, ast.Name))
+            names += [name.id for name in found if isinstance(name.ctx, ast.Store)]
+    return names
 
 
-class OnThePackage(IPyNbFile):
-    """A notebook that imports what it would define, and must still give its stored outputs.
-
-    It ends at the first training, which is slow and mostly uses the package anyway.
-    """
-
-    def collect(self) -> Iterator[Any]:
-        for item in super().collect():
-            if "nbval-ignore-output" in item.cell.metadata.get("tags", ()):
-                return
-            if is_exported(item.cell):
-                source = as_imports(item.cell.source, MODULES[self.path.stem])
-                item.cell = nbformat.from_dict(item.cell | {"source": source})
-            yield item
-
-
-def pytest_collect_file(file_path: Path, parent: Any) -> IPyNbFile | None:
-    if parent.config.option.nbval and file_path.suffix == ".ipynb" and MODULES.get(file_path.stem):
-        name = file_path.relative_to(parent.config.rootpath).as_posix()
-        return OnThePackage.from_parent(parent, path=file_path, nodeid=f"{name}[package]")
-    return None
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    for item in items:
+        if isinstance(item, IPyNbCell) and is_exported(item.cell):
+            module, source = MODULES[item.path.stem], item.cell.source
+            imports = [f"from mnrbm.{module} import {name}" for name in defined_names(source)]
+            item.cell = nbformat.from_dict(item.cell | {"source": "\n".join([source, *imports])})

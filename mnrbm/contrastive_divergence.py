@@ -1,5 +1,5 @@
 # Exported from book/machine/contrastive_divergence.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: f844b6ecae
+# Digest, by which an edit of this file is noticed: 0f0a897302
 """Learning by contrastive divergence."""
 
 from collections.abc import Callable
@@ -7,7 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mnrbm.energy import Array, Parameters, all_states, hidden_probabilities, marginal_probability
+from mnrbm.energy import (
+    Array,
+    Parameters,
+    all_states,
+    hidden_probabilities,
+    marginal_probability,
+)
 from mnrbm.markov_chains import BinaryUnits, bernoulli, gibbs_step
 
 

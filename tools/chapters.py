@@ -10,6 +10,7 @@ from nbformat import NotebookNode, ValidationError, from_dict
 ROOT = Path(__file__).resolve().parent.parent
 CAPTION = re.compile(r"\*Figure\. (.*?)(?:\.\s|\.?\*)", re.DOTALL)
 CONFLICT_MARKS = ("<<<<<<< ", ">>>>>>> ")
+MEND = "Mend the .md and run `make export`, or the notebook and run `make adopt`."
 
 
 class Problem(Exception):

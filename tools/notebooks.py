@@ -2,16 +2,18 @@
 
 `made_from` in its metadata holds a digest of each cell that it last shared with the .md.
 `stored` is a digest of the whole file, and so shows whether anything else has saved it since.
+`ran` is a digest of its code and outputs, and so shows whether those are still of our own run.
 """
 
 import json
+import subprocess
 from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
-from tools.cells import digest, digests
-from tools.chapters import Problem, shown
+from tools.cells import digest, digests, written
+from tools.chapters import Problem, fold, shown
 
 
 def read_notebook(page: Path) -> NotebookNode | None:
@@ -34,14 +36,53 @@ def is_as_stored(notebook: NotebookNode) -> bool:
     return notebook.metadata.get("stored") == whole_digest(notebook)
 
 
-def store(page: Path, notebook: NotebookNode) -> None:
-    """Write a chapter that has just been run."""
-    notebook.metadata.made_from = " ".join(digests(notebook))
-    notebook.metadata.stored = whole_digest(notebook)
-    nbformat.write(notebook, page.with_suffix(".ipynb"))
-    adoption_record(page, notebook).unlink(
-        missing_ok=True
-    )  # left from an earlier time at this text
+def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+
+
+def run_digest(notebook: NotebookNode, outputs_of: NotebookNode) -> str:
+    """A digest of one notebook's code, and of another's outputs."""
+    code = [cell.text for cell in written(notebook) if cell.kind == "code"]
+    return digest([code, [cell.outputs for cell in code_cells(outputs_of)]])
+
+
+def committed_notebook(page: Path) -> NotebookNode | None:
+    """The notebook as git has it, whatever a reader has run in it since."""
+    command = ["git", "show", f":./{page.stem}.ipynb"]
+    try:
+        text = subprocess.check_output(command, cwd=page.parent, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return nbformat.reads(text.decode(), as_version=4)
+
+
+def take_outputs(page: Path, chapter: NotebookNode) -> bool:
+    """Give a chapter the outputs of our last run, if that was of the same code. Says if it did."""
+    for source in read_notebook, committed_notebook:
+        notebook = source(page)
+        if notebook and notebook.metadata.get("ran") == run_digest(chapter, notebook):
+            cells = zip(code_cells(chapter), code_cells(notebook), strict=True)
+            for count, (cell, earlier) in enumerate(cells, start=1):
+                cell.outputs, cell.execution_count = earlier.outputs, count
+            return True
+    return False
+
+
+def store(page: Path, chapter: NotebookNode) -> None:
+    """Write a chapter that has its outputs, as its notebook."""
+    fold(chapter)
+    for index, cell in enumerate(chapter.cells):
+        cell.id = f"cell-{index}"
+    chapter.nbformat_minor = 5
+    chapter.metadata = NotebookNode(
+        kernelspec=chapter.metadata.kernelspec,
+        language_info={"name": "python", "pygments_lexer": "ipython3"},
+        made_from=" ".join(digests(chapter)),
+        ran=run_digest(chapter, chapter),
+    )
+    chapter.metadata.stored = whole_digest(chapter)
+    nbformat.write(chapter, page.with_suffix(".ipynb"))
+    adoption_record(page, chapter).unlink(missing_ok=True)  # from an earlier time at this text
 
 
 def adoption_record(page: Path, notebook: NotebookNode) -> Path:
@@ -72,6 +113,14 @@ def common_base(page: Path, chapter: NotebookNode, notebook: NotebookNode) -> li
     return made_from
 
 
-def has_own_edits(page: Path, chapter: NotebookNode, notebook: NotebookNode) -> bool:
-    """Whether the notebook holds text that writing it again from the .md would lose."""
-    return digests(notebook) not in (digests(chapter), common_base(page, chapter, notebook))
+def protect_notebook(page: Path, chapter: NotebookNode) -> None:
+    """Refuse to go on if the notebook holds text that writing it from the .md would lose."""
+    notebook = read_notebook(page)
+    if notebook and digests(notebook) not in (
+        digests(chapter),
+        common_base(page, chapter, notebook),
+    ):
+        raise Problem(
+            f"{shown(page.with_suffix('.ipynb'))} has edits of its own, and was left alone. "
+            "Run `make adopt` to carry them into the .md, or delete the notebook to drop them."
+        )

@@ -1,37 +1,34 @@
 """Write each chapter's executed notebook from its .md, or carry edits of a notebook back."""
 
 import argparse
-import os
 import shlex
 import sys
 from pathlib import Path
+
+from nbformat import NotebookNode
 
 from tools.adopt import adopt
 from tools.cells import written
 from tools.chapters import ROOT, Problem, find_chapters, read_chapter, shown
 from tools.execute import execute
-from tools.notebooks import has_own_edits, is_as_stored, read_notebook, store
+from tools.notebooks import is_as_stored, protect_notebook, read_notebook, store, take_outputs
 
 
-def refresh(page: Path, always: bool) -> None:
+def run(page: Path, chapter: NotebookNode, package: Path, always: bool = False) -> None:
+    """Give a chapter its outputs. Unless its code has changed, they stay as they were published."""
+    protect_notebook(page, chapter)
+    if always or not take_outputs(page, chapter):
+        print(f"running {page.name}", flush=True)
+        execute(page, chapter, package)
+
+
+def refresh(page: Path, root: Path, always: bool) -> None:
     """Bring a notebook up to date, unless that would lose an edit."""
-    chapter = read_chapter(page)
-
-    def protect_edits() -> None:
-        notebook = read_notebook(page)
-        if notebook is not None and has_own_edits(page, chapter, notebook):
-            raise Problem(
-                f"{shown(page.with_suffix('.ipynb'))} has edits of its own, and was left alone. "
-                "Run `make adopt` to carry them into the .md, or delete the notebook to drop them."
-            )
-
-    protect_edits()
-    notebook = read_notebook(page)
+    chapter, notebook = read_chapter(page), read_notebook(page)
     if not always and notebook and is_as_stored(notebook) and written(notebook) == written(chapter):
         return
-    print(f"running {page.name}", flush=True)
-    execute(page, chapter)
-    protect_edits()  # JupyterLab may have saved during the run
+    run(page, chapter, root.resolve(), always)
+    protect_notebook(page, chapter)  # JupyterLab may have saved during the run
     store(page, chapter)
 
 
@@ -41,7 +38,6 @@ def main() -> None:
     parser.add_argument("--adopt", action="store_true", help="carry notebooks' edits to the .md")
     parser.add_argument("--root", type=Path, default=ROOT, help="the checkout to work on")
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"  # as in the tests; the last digits depend on it
     pages = find_chapters(options.root)
     for notebook in sorted((options.root / "book").glob("[!.]*/*.ipynb")):
         page = notebook.with_suffix(".md")
@@ -62,7 +58,7 @@ def main() -> None:
             if options.adopt:
                 adopt(page)
             else:
-                refresh(page, always=bool(options.names))
+                refresh(page, options.root, always=bool(options.names))
         except Problem as problem:
             problems.append(str(problem))
     if problems:
