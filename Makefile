@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test lint book lab export adopt benchmark requirements always
+.PHONY: run test check lint book lab export adopt benchmark requirements always
 
 run: .venv/installed ## train a plain and a mixed-norm DBN, then render the book
 	$(BIN)/python -m tools.demo
@@ -14,6 +14,9 @@ run: .venv/installed ## train a plain and a mixed-norm DBN, then render the book
 test: .venv/installed ## every check
 	@$(MAKE) --no-print-directory -j 2 lint book
 	$(ONE_THREAD) $(BIN)/pytest -q -rfEs -n 2 --dist loadscope --nbval --nbval-current-env book tests
+
+check: lint ## the quick checks, for use between commits
+	$(ONE_THREAD) $(BIN)/pytest -q -rfE -n 2 -m "not slow" tests/core tests/compat tests/io tests/book/test_imports.py
 
 lint: .venv/installed ## the checks that run no code
 	@sh tools/install_torch.sh

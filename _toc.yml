@@ -16,52 +16,57 @@ parts:
       - file: book/penalty/overlap.ipynb
       - file: book/penalty/training.ipynb
       - file: book/penalty/sparsity.ipynb
-      - file: book/penalty/steering.ipynb
-      - file: book/penalty/pruning.ipynb
   - caption: The network
     chapters:
       - file: book/network/stacking.ipynb
       - file: book/network/backpropagation.ipynb
       - file: book/network/conjugate_gradient.ipynb
       - file: book/network/classifier.ipynb
-      - file: book/network/regression.ipynb
   - caption: Does the paper hold?
     chapters:
       - file: book/paper/reproduction.ipynb
       - file: book/paper/comparing.ipynb
       - file: book/paper/verdicts.ipynb
-      - file: book/paper/groups.ipynb
+  - caption: What groups are good for
+    chapters:
+      - file: book/groups/steering.ipynb
+      - file: book/groups/pruning.ipynb
+      - file: book/groups/shapes.ipynb
+      - file: book/groups/edges.ipynb
+      - file: book/groups/contest.ipynb
   - caption: Other data
     chapters:
-      - file: book/data/gaussian.ipynb
-      - file: book/data/categorical.ipynb
-      - file: book/data/missing.ipynb
-      - file: book/data/outliers.ipynb
-      - file: book/data/one_table.ipynb
-      - file: book/data/edges.ipynb
-  - caption: Past the paper
+      - file: book/units/kinds.ipynb
+      - file: book/units/gaussian.ipynb
+      - file: book/units/categorical.ipynb
+      - file: book/units/missing.ipynb
+      - file: book/units/outliers.ipynb
+      - file: book/units/one_table.ipynb
+  - caption: Generating
     chapters:
-      - file: book/beyond/likelihood.ipynb
-      - file: book/beyond/bounds.ipynb
-      - file: book/beyond/generation.ipynb
-      - file: book/beyond/tempering.ipynb
-      - file: book/beyond/jumps.ipynb
-      - file: book/beyond/ising.ipynb
-      - file: book/beyond/shapes.ipynb
-      - file: book/beyond/dropout.ipynb
-      - file: book/beyond/adam.ipynb
-      - file: book/beyond/smoothing.ipynb
-      - file: book/beyond/harder_rows.ipynb
-      - file: book/beyond/better_finetuning.ipynb
-      - file: book/beyond/few_labels.ipynb
-      - file: book/beyond/adversarial.ipynb
-      - file: book/beyond/collapse.ipynb
+      - file: book/generating/likelihood.ipynb
+      - file: book/generating/bounds.ipynb
+      - file: book/generating/generation.ipynb
+      - file: book/generating/tempering.ipynb
+      - file: book/generating/jumps.ipynb
+      - file: book/generating/ising.ipynb
+  - caption: Deep models
+    chapters:
+      - file: book/deep/regression.ipynb
+      - file: book/deep/defaults.ipynb
+      - file: book/deep/dropout.ipynb
+      - file: book/deep/adam.ipynb
+      - file: book/deep/smoothing.ipynb
+      - file: book/deep/harder_rows.ipynb
+      - file: book/deep/better_finetuning.ipynb
+      - file: book/deep/few_labels.ipynb
+      - file: book/deep/adversarial.ipynb
+      - file: book/deep/collapse.ipynb
   - caption: Using it
     chapters:
       - file: book/using/your_data.ipynb
       - file: book/using/extending.ipynb
       - file: book/using/settings.ipynb
-      - file: book/using/defaults.ipynb
   - caption: Reference
     chapters:
       - file: book/reference/equations.md

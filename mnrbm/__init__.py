@@ -3,7 +3,6 @@
 import importlib
 from types import ModuleType
 
-from mnrbm import moved  # first, since the modules below are loaded through it
 from mnrbm.contrastive_divergence import FreshChains, PersistentChains
 from mnrbm.estimators.classifier import DBNClassifier
 from mnrbm.estimators.dbn import DBN
@@ -11,21 +10,22 @@ from mnrbm.estimators.generation import inpaint, sample
 from mnrbm.estimators.imputer import RBMImputer
 from mnrbm.estimators.likelihood import log_likelihood, log_partition
 from mnrbm.estimators.outliers import RBMOutlierDetector
+from mnrbm.estimators.parts import check_gradient
 from mnrbm.estimators.pooling import GroupNorms
 from mnrbm.estimators.pruning import prune
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
-from mnrbm.extending import check_gradient
-from mnrbm.gaussian import GaussianUnits
+from mnrbm.generating.tempering import Tempering
+from mnrbm.groups.shapes import TargetSparsity, size_weighted_norm, torus_groups, unequal_groups
 from mnrbm.io.datasets import Dataset, load_dataset
 from mnrbm.io.errors import ArgumentError
 from mnrbm.markov_chains import BinaryUnits
 from mnrbm.overlap import MixedNorm, ring_groups
-from mnrbm.shapes import TargetSparsity, size_weighted_norm, torus_groups, unequal_groups
+from mnrbm.registry import register
 from mnrbm.sparsity import active_groups, hoyer_sparsity, mean_activation
 from mnrbm.store.checkpoints import fit_resumable
 from mnrbm.store.models import load, save
-from mnrbm.tempering import Tempering
+from mnrbm.units.gaussian import GaussianUnits
 
 __all__ = [
     "DBN",
@@ -55,6 +55,7 @@ __all__ = [
     "log_partition",
     "mean_activation",
     "prune",
+    "register",
     "ring_groups",
     "sample",
     "save",
@@ -68,4 +69,4 @@ def __getattr__(name: str) -> ModuleType:
     """Import `mnrbm.plots` and `mnrbm.experiments` on first use, so `import mnrbm` stays light."""
     if name in ("plots", "experiments"):
         return importlib.import_module(f"mnrbm.{name}")
-    return moved.look_up("", name)
+    raise AttributeError(f"module 'mnrbm' has no attribute {name!r}")

@@ -1,57 +1,128 @@
 # Exported from book/network/backpropagation.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: ed6176c585
+# Digest, by which an edit of this file is noticed: 927b902eec
 """Softmax and back-propagation."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnrbm.energy import Array
-from mnrbm.stacking import Layer, propagate
+from mnrbm.energy import Array, sigmoid
+from mnrbm.stacking import Layer
 
 
-def log_probabilities(scores: Array) -> Array:
+def log_probabilities(scores: Array, xp: Any = np) -> Array:
     """The logarithm of the softmax: of each class's probability, for each row."""
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    shifted = scores - xp.amax(scores, 1)[:, None]
+    return shifted - xp.log(xp.exp(shifted).sum(1))[:, None]
 
 
-Criterion = Callable[[Array, Array], tuple[float, Array]]
+Criterion = Callable[[Array, Array, Any], tuple[Array, Array]]
+LOGIT_LIMIT = 30.0  # e⁻³⁰ ≈ 1e-13: nothing to a model, and its square is still a normal float32
 
 
-def cross_entropy(scores: Array, targets: Array) -> tuple[float, Array]:
+def cross_entropy(scores: Array, targets: Array, xp: Any = np) -> tuple[Array, Array]:
     """The mean loss of a batch with one-hot `targets`, and its derivative by each score."""
-    log_p = log_probabilities(scores)
+    log_p = log_probabilities(scores, xp)
     loss = -(targets * log_p).sum() / len(targets)
-    return float(loss), (np.exp(log_p) - targets) / len(targets)
+    return loss, (xp.exp(log_p.clip(min=-LOGIT_LIMIT)) - targets) / len(targets)
 
 
-def sweep_down(
-    given: list[Array],
-    slopes: list[Array],
-    layers: Sequence[Layer],
-    targets: Array,
-    criterion: Criterion = cross_entropy,
-) -> tuple[float, list[Layer]]:
-    """The mean loss and its gradient, from what each layer was given and its slopes."""
-    weights, bias = layers[-1]
-    loss, delta = criterion(given[-1] @ weights + bias, targets)
-    gradient: list[Layer] = []
-    for depth in reversed(range(len(layers))):
-        gradient.insert(0, (given[depth].T @ delta, delta.sum(axis=0)))
-        if depth > 0:
-            weights, _ = layers[depth]
-            delta = slopes[depth - 1] * (delta @ weights.T)
-    return loss, gradient
+class Arithmetic:
+    """The operations that take a network's time. A backend's may overwrite `z` and `delta`."""
+
+    xp: Any = np
+
+    def empty(self, *shape: int) -> Array:
+        return np.empty(shape)
+
+    def matmul(self, a: Array, b: Array, out: Array = None) -> Array:
+        return np.matmul(a, b, out=out)
+
+    def dot(self, x: Array, y: Array) -> float:
+        return float(x @ y)
+
+    def logistic(self, z: Array, bias: Array) -> Array:
+        return sigmoid(z + bias)
+
+    def through_sigmoid(self, delta: Array, output: Array, h: Array) -> Array:
+        """`delta` times the slope of sigmoid units whose `output` is h, or a multiple of h."""
+        return delta * output * (1 - h)
+
+
+PLAIN = Arithmetic()
+
+
+Slope = Callable[[Array], Array]
+Activation = Callable[[Array, Array, Arithmetic], tuple[Array, Slope]]
+
+
+def sigmoid_units(z: Array, bias: Array, ops: Arithmetic) -> tuple[Array, Slope]:
+    h = ops.logistic(z, bias)
+    return h, lambda delta: ops.through_sigmoid(delta, h, h)
+
+
+def linear_units(z: Array, bias: Array, ops: Arithmetic) -> tuple[Array, Slope]:
+    return z + bias, lambda delta: delta
+
+
+def pack(layers: Sequence[Layer], xp: Any = np) -> Array:
+    """All weights and biases as one vector."""
+    return xp.concatenate([part.ravel() for layer in layers for part in layer])
+
+
+def unpack(vector: Array, sizes: Sequence[int]) -> list[Layer]:
+    """The layers of a network with these sizes, as views into one vector."""
+    layers, start = [], 0
+    for n_in, n_out in pairwise(sizes):
+        middle, stop = start + n_in * n_out, start + (n_in + 1) * n_out
+        layers.append((vector[start:middle].reshape(n_in, n_out), vector[middle:stop]))
+        start = stop
+    return layers
+
+
+class Network(NamedTuple):
+    layers: Sequence[Layer]
+    activations: Sequence[Activation]
+    ops: Arithmetic = PLAIN
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(self.layers[0][0]), *(len(bias) for _, bias in self.layers)]
+
+    def at(self, vector: Array) -> "Network":
+        """The same network, with its parameters in `vector`."""
+        return self._replace(layers=unpack(vector, self.sizes))
+
+
+def sigmoid_network(layers: Sequence[Layer], ops: Arithmetic = PLAIN) -> Network:
+    """Sigmoid layers under a linear one, which gives the scores."""
+    return Network(layers, [sigmoid_units] * (len(layers) - 1) + [linear_units], ops)
+
+
+def sweep_up(x: Array, network: Network) -> tuple[list[Array], list[Slope]]:
+    """The input and each layer's output, and each layer's slope."""
+    outputs, slopes, ops = [x], [], network.ops
+    for (weights, bias), activation in zip(network.layers, network.activations, strict=True):
+        output, slope = activation(ops.matmul(outputs[-1], weights), bias, ops)
+        outputs.append(output)
+        slopes.append(slope)
+    return outputs, slopes
 
 
 def loss_and_gradient(
-    x: Array, targets: Array, layers: Sequence[Layer], criterion: Criterion = cross_entropy
-) -> tuple[float, list[Layer]]:
-    """The mean loss of a batch, and its gradient by layer."""
-    given, slopes = [x], []
-    for layer in layers[:-1]:
-        h = propagate(given[-1], [layer])
-        given.append(h)
-        slopes.append(h * (1 - h))
-    return sweep_down(given, slopes, layers, targets, criterion)
+    x: Array, targets: Array, network: Network, criterion: Criterion = cross_entropy
+) -> tuple[Array, Array]:
+    """The mean loss of a batch, and its gradient as one vector."""
+    (outputs, slopes), ops = sweep_up(x, network), network.ops
+    loss, delta = criterion(outputs[-1], targets, ops.xp)
+    gradient = ops.empty(sum((n_in + 1) * n_out for n_in, n_out in pairwise(network.sizes)))
+    for depth, (of_weights, of_bias) in reversed(list(enumerate(unpack(gradient, network.sizes)))):
+        delta = slopes[depth](delta)
+        ops.matmul(outputs[depth].T, delta, out=of_weights)
+        of_bias[:] = delta.sum(0)
+        if depth > 0:
+            weights, _ = network.layers[depth]
+            delta = ops.matmul(delta, weights.T)
+    return loss, gradient

@@ -1,5 +1,5 @@
 # Exported from book/machine/contrastive_divergence.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 0f0a897302
+# Digest, by which an edit of this file is noticed: 4bbd323278
 """Learning by contrastive divergence."""
 
 from collections.abc import Callable
@@ -7,14 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mnrbm.energy import (
-    Array,
-    Parameters,
-    all_states,
-    hidden_probabilities,
-    marginal_probability,
-)
+from mnrbm.energy import Array, Parameters, all_states, hidden_probabilities, marginal_probability
 from mnrbm.markov_chains import BinaryUnits, bernoulli, gibbs_step
+from mnrbm.registry import register
 
 
 def statistics(x: Array, p: Array, share: Array = None) -> Parameters:
@@ -63,6 +58,7 @@ def cd_update(x: Array, x_tilde: Array, theta: Parameters) -> Parameters:
     return difference(positive, negative)
 
 
+@register
 @dataclass
 class FreshChains:
     """The sampler of CD-k: a chain starts at each row of the batch.
@@ -92,6 +88,7 @@ class FreshChains:
         return x, chains
 
 
+@register
 @dataclass
 class PersistentChains:
     """The sampler of persistent CD: its chains carry on from batch to batch.

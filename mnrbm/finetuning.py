@@ -1,51 +1,52 @@
 # Exported from book/network/classifier.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: b9f3ed4b18
+# Digest, by which an edit of this file is noticed: d44b80bb79
 """The classifier."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-import numpy as np
-
-from mnrbm.backpropagation import Criterion, cross_entropy, loss_and_gradient
+from mnrbm.backpropagation import Criterion, Network, loss_and_gradient, pack, sweep_up
 from mnrbm.conjugate_gradient import FIRST_GAIN, minimise
 from mnrbm.energy import Array
-from mnrbm.engine.network import pack, unpack
-from mnrbm.stacking import Layer, propagate
+
+Solver = Callable[[Array, Network, Array, Array, Criterion], Array]
 
 
-def tune_on_batch(
-    layers: Sequence[Layer],
-    x: Array,
-    targets: Array,
-    n_searches: int,
-    tol: float,
-    criterion: Criterion = cross_entropy,
-    first_gain: float = FIRST_GAIN,
-) -> tuple[list[Layer], float]:
-    """The layers after some line searches on one batch, and its loss before them."""
-    sizes = [x.shape[1], *(len(bias) for _, bias in layers)]
+@dataclass
+class ConjugateGradient:
+    """Some line searches on each batch. It returns the loss from before them."""
 
-    def objective(vector: Array) -> tuple[float, Array]:
-        loss, gradient = loss_and_gradient(x, targets, unpack(vector, sizes), criterion)
-        return loss, pack(gradient)
+    n_searches: int = 3
+    tol: float = 0.0
+    first_gain: float = FIRST_GAIN
 
-    best, first_loss = minimise(objective, pack(layers), n_searches, tol=tol, first_gain=first_gain)
-    return unpack(best.vector, sizes), first_loss
+    def __call__(
+        self, vector: Array, network: Network, x: Array, targets: Array, criterion: Criterion
+    ) -> Array:
+        def objective(trial: Array) -> tuple[Array, Array]:
+            return loss_and_gradient(x, targets, network.at(trial), criterion)
+
+        best, first_loss = minimise(
+            objective, vector, self.n_searches, network.ops, self.tol, first_gain=self.first_gain
+        )
+        vector[:] = best.vector
+        return first_loss
 
 
-def tune_by_conjugate_gradient(
-    layers: Sequence[Layer],
+def fine_tune(
+    network: Network,
     batches: Iterable[tuple[Array, Array]],
-    n_frozen: int,
-    n_searches: int = 3,
-    tol: float = 0.0,
-    criterion: Criterion = cross_entropy,
-    first_gain: float = FIRST_GAIN,
-) -> tuple[list[Layer], float]:
-    """An epoch on all but the first `n_frozen` layers: the new layers, and the mean loss."""
-    frozen, free, losses = layers[:n_frozen], layers[n_frozen:], []
+    criterion: Criterion,
+    solver: Solver,
+    n_frozen: int = 0,
+) -> tuple[Network, float]:
+    """An epoch on all but the first `n_frozen` layers: the new network, and the mean loss."""
+    layers, activations, ops = network
+    frozen = Network(layers[:n_frozen], activations[:n_frozen], ops)
+    vector = pack(layers[n_frozen:], ops.xp)
+    free = Network(layers[n_frozen:], activations[n_frozen:], ops).at(vector)
+    losses = []
     for x, targets in batches:
-        given = propagate(x, frozen)
-        free, loss = tune_on_batch(free, given, targets, n_searches, tol, criterion, first_gain)
-        losses.append(loss)
-    return [*frozen, *free], float(np.mean(losses))
+        outputs, _ = sweep_up(x, frozen)
+        losses.append(solver(vector, free, outputs[-1], targets, criterion))
+    return network._replace(layers=[*frozen.layers, *free.layers]), float(sum(losses)) / len(losses)

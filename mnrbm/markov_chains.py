@@ -1,5 +1,5 @@
 # Exported from book/machine/markov_chains.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 5272f4316c
+# Digest, by which an edit of this file is noticed: e9a03d6952
 """Markov chains and Gibbs sampling."""
 
 from typing import Any
@@ -14,6 +14,7 @@ from mnrbm.energy import (
     layer_probability,
     visible_probabilities,
 )
+from mnrbm.registry import register
 
 
 def transition_matrix(theta: Parameters) -> Array:
@@ -30,6 +31,7 @@ def bernoulli(p: Array, rng: np.random.Generator) -> Array:
     return (rng.random(p.shape) < p).astype(p.dtype)
 
 
+@register
 class BinaryUnits:
     """Visible units that are 0 or 1. Units of your own have the same three methods."""
 

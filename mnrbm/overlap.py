@@ -1,5 +1,5 @@
 # Exported from book/penalty/overlap.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 522b39477a
+# Digest, by which an edit of this file is noticed: df75072bf0
 """Overlapping groups."""
 
 import copy
@@ -11,8 +11,10 @@ from scipy import sparse
 
 from mnrbm.energy import Array, Parameters
 from mnrbm.mixed_norm import Groups
+from mnrbm.registry import register
 
 
+@register
 def ring_groups(n_units: int, group_size: int, overlap: float = 0.0) -> list[list[int]]:
     """Groups of consecutive units, in which neighbours share the fraction `overlap`.
 
@@ -65,6 +67,7 @@ def membership(groups: Groups, n_units: int) -> sparse.csr_array:
     return sparse.csr_array(entries, shape=(len(members), n_units))
 
 
+@register
 class MixedNorm:
     """The mixed norm as a penalty: the sum over groups of each one's Euclidean norm.
 

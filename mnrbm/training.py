@@ -1,5 +1,5 @@
 # Exported from book/penalty/training.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 6860c99cbd
+# Digest, by which an edit of this file is noticed: 1022452313
 """Algorithm 1."""
 
 from collections.abc import Iterable
@@ -56,7 +56,7 @@ class State:
     offset: Array = None  # what centring subtracts from the visible units, if anything
     chains: Any = None  # what the sampler remembers
     epoch: int = 0
-    units: Any = None  # the visible units as learnt, if they have parameters of their own
+    units: Any = None  # visible units that look at the batch or learn from it, if any
 
 
 def initial_state(
@@ -94,6 +94,7 @@ def learn_batch(x: Array, state: State, settings: Settings, rng: np.random.Gener
     theta, joint = state.theta, settings.penalty_step == "joint"
     units = state.units or settings.units
     x = complete(x, theta, rng, units)
+    units = state.units.given(x) if state.units else units
     x_tilde, chains = sampler_of(settings).run(x, state.chains, theta, units, rng)
     update = direction(x, x_tilde, theta, settings) if joint else cd_update(x, x_tilde, theta)
     theta, velocity = move(state, state.velocity, update, settings)
@@ -106,7 +107,7 @@ def learn_batch(x: Array, state: State, settings: Settings, rng: np.random.Gener
         theta, velocity = move(state, velocity, update, replace(settings, weight_decay=0))
         state = replace(state, theta=theta, penalty_velocity=velocity)
     if state.units:
-        state = replace(state, units=units.adapted(x, x_tilde, settings.learning_rate))
+        state = replace(state, units=state.units.adapted(x, x_tilde, settings.learning_rate))
     return state
 
 

@@ -18,7 +18,8 @@ DIGEST_LINE = re.compile(
 )
 TITLE = re.compile(r"^# (.+)", re.MULTILINE)
 # Left to itself, Ruff takes a module that is not yet written for someone else's.
-SORT_IMPORTS = ("check", "--select=I", "--fix", "--config=lint.isort.known-first-party=['mnrbm']")
+ISORT = "lint.isort={known-first-party=['mnrbm'], split-on-trailing-comma=false}"
+SORT_IMPORTS = ("check", "--select=I", "--fix", f"--config={ISORT}")
 FIND_UNDEFINED = ("check", "--select=F821", "--exit-zero", "--output-format=json")
 
 

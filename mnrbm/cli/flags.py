@@ -10,9 +10,9 @@ from mnrbm.estimators.hardware import PRECISIONS
 from mnrbm.estimators.network import SOLVER_DEFAULTS
 from mnrbm.estimators.recipes import DEFAULT_EPOCHS, SCHEDULES
 from mnrbm.estimators.regressor import REGRESSION_DEFAULTS
+from mnrbm.generating.tempering import Tempering
 from mnrbm.io.errors import Placeholder
 from mnrbm.mixed_norm import RULES
-from mnrbm.tempering import Tempering
 
 
 class Flag(NamedTuple):

@@ -1,11 +1,13 @@
 """Predict the label or the targets of each row or image, as CSV."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
 
 from mnrbm.cli import reading
 from mnrbm.cli.writing import add_output, check_output, write_csv
-from mnrbm.estimators.classifier import DBNClassifier
-from mnrbm.estimators.regressor import DBNRegressor
+from mnrbm.estimators.frames import as_names, target_names
 from mnrbm.report import measures
 from mnrbm.store.kinds import Kind
 from mnrbm.store.models import load
@@ -22,9 +24,9 @@ def run(args: Namespace) -> None:
     """Write one line a row: its name, and its likeliest label or its targets."""
     check_output("--out", args.out, args.model, args.data, kind=Kind.PREDICTIONS, force=args.force)
     model = load(args.model)
-    if isinstance(model, DBNRegressor):
+    if is_regressor(model):
         return _predict_targets(model, args)
-    if not isinstance(model, DBNClassifier):
+    if not is_classifier(model):
         raise ValueError(
             f"{args.model} was trained without labels, so it cannot predict them. Use mnrbm "
             "transform, or train on labelled data."
@@ -32,7 +34,7 @@ def run(args: Namespace) -> None:
     part, _ = reading.read_for(model, args)
     predicted, probabilities = measures.classify(model, part)
     heading, names = part.naming
-    classes = measures.as_names(model.classes_) if args.probabilities else []
+    classes = as_names(model.classes_) if args.probabilities else []
     rows = (
         [name, label, *(f"{value:.6g}" for value in (p.max(), *p[: len(classes)]))]
         for name, label, p in zip(names, predicted, probabilities, strict=True)
@@ -40,11 +42,11 @@ def run(args: Namespace) -> None:
     write_csv(args.out, [heading, "prediction", "probability", *(f"p({c})" for c in classes)], rows)
 
 
-def _predict_targets(model: DBNRegressor, args: Namespace) -> None:
+def _predict_targets(model: Any, args: Namespace) -> None:
     if args.probabilities:
         raise ValueError(f"{args.model} is a regressor, so it has no --probabilities to give.")
     part, _ = reading.read_for(model, args)
-    (heading, names), targets = part.naming, measures.target_names(model)
+    (heading, names), targets = part.naming, target_names(model)
     columns = [f"prediction({name})" for name in targets] if targets[1:] else ["prediction"]
     rows = zip(names, *measures.predict_targets(model, part).T.tolist(), strict=True)
     write_csv(args.out, [heading, *columns], rows)

@@ -11,14 +11,12 @@ from sklearn.base import is_regressor
 
 from mnrbm.cli import values
 from mnrbm.cli.messages import note
-from mnrbm.estimators.one_layer import OneLayer
+from mnrbm.estimators import frames
 from mnrbm.io.datasets import Dataset, load_dataset
 from mnrbm.io.framing import FRAMINGS
 from mnrbm.io.named import NAMES
 from mnrbm.io.preparation import KEYS
-from mnrbm.report import measures
 from mnrbm.report.parts import Part
-from mnrbm.store.models import load
 
 DATA_HELP = f"a file, a folder, - for standard input, or one of {', '.join(NAMES)}"
 READER_OPTIONS = (
@@ -105,7 +103,7 @@ def read(source: str, args: Namespace, like: Any = None, **changes: Any) -> Data
 def parts(data: Dataset) -> tuple[Part, Part | None]:
     """The training part, and any test part."""
     label = (data.decisions or {}).get("label")
-    part = partial(Part, target_names=measures.column_names(label))
+    part = partial(Part, target_names=frames.column_names(label))
     test = None if data.X_test is None else part(data.X_test, data.y_test, data.test_row_names)
     return part(data.X_train, data.y_train, data.row_names), test
 
@@ -147,14 +145,6 @@ def column_names(part: Part, data: Dataset) -> list[str]:
     """A heading for each column of the rows."""
     names, width = list(getattr(part.X, "columns", data.feature_names or ())), part.X.shape[1]
     return names if len(names) == width else [f"feature {i}" for i in range(width)]
-
-
-def load_layers(path: Path) -> Any:
-    """A saved model. An imputer or an outlier detector stands for its RBM."""
-    if not isinstance(model := load(path), OneLayer):
-        return model
-    model.rbm_.preparation_ = getattr(model, "preparation_", None)
-    return model.rbm_
 
 
 def read_for(model: Any, args: Namespace, **changes: Any) -> tuple[Part, Dataset]:

@@ -7,10 +7,9 @@ from typing import Any
 from mnrbm.cli import flags, reading
 from mnrbm.cli.messages import note
 from mnrbm.cli.writing import add_output, check_output, is_standard_output, write_page
-from mnrbm.estimators.generation import layers_of
-from mnrbm.estimators.network import NetworkEstimator
 from mnrbm.report.parts import Part
 from mnrbm.store.kinds import Kind
+from mnrbm.store.models import load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write the page, and print its path."""
-    model = reading.load_layers(args.model)
+    model = load(args.model)
     out = args.out or args.model.with_suffix(".html")
     check_output("--out", out, args.model, args.data, kind=Kind.REPORT, force=args.force)
     preparation, part, source = getattr(model, "preparation_", {}), None, ""
@@ -44,8 +43,9 @@ def report_page(
     """The page for a model called `name`, and for the rows of `source` if there are any."""
     from mnrbm.report.page import render  # only this command waits for Matplotlib
 
-    settings = [("--seed", model.random_state)]
-    settings += flags.settings_of(layers_of(model)[0], flags.PRETRAINING)
-    if isinstance(model, NetworkEstimator):
+    first = model.layers()[0]
+    settings = [("--seed", getattr(model, "random_state", first.random_state))]
+    settings += flags.settings_of(first, flags.PRETRAINING)
+    if hasattr(model, "solver"):
         settings += flags.settings_of(model, flags.FINETUNING)
     return render(model, name, preparation, part, source, settings)

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import has_fit_parameter
 
 from mnrbm.cli import fitting, flags, reading, values, writing
 from mnrbm.cli.messages import note, warn_of_idle
@@ -17,11 +19,11 @@ from mnrbm.cli.writing import check_output, print_table
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.classifier import DBNClassifier
 from mnrbm.estimators.dbn import DBN
+from mnrbm.estimators.frames import as_names
 from mnrbm.estimators.hardware import get_backend
-from mnrbm.estimators.holdout import hold_out
-from mnrbm.estimators.network import NetworkEstimator
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
+from mnrbm.estimators.selection import hold_out
 from mnrbm.io.datasets import Dataset
 from mnrbm.io.rows import spelled_twice
 from mnrbm.report import measures
@@ -73,7 +75,7 @@ def run(args: Namespace) -> None:
     classifier = _classifier(args)
     data = _read(args, getattr(classifier.pretrained, "preparation_", None))
     model = _choose_model(classifier, data, args)
-    is_supervised = isinstance(model, NetworkEstimator)
+    is_supervised = measures.needs_labels(model)
     more = _unlabelled(model, data, args)
     by_column = _choose_units(model, [data.X_train, data.X_test, getattr(more, "X", None)], args)
     train, test = _split(data, args, model)
@@ -102,19 +104,13 @@ def run(args: Namespace) -> None:
         "seconds": round(seconds, 3),
         "layers": measures.sparsity(model, train.X),
     }
-    if test is not None and model is classifier:
-        assert test.y is not None
-        predicted, _ = measures.classify(model, test)
-        results["test_accuracy"] = measures.accuracy(model, test.y, predicted)["accuracy"]
-    elif test is not None and is_supervised:
-        results |= {f"test_{key}": value for key, value in measures.regression(model, test).items()}
-    elif test is not None:
-        results["test_reconstruction_error"] = measures.reconstruction_error(model, test.X)
+    found = {} if test is None else measures.metrics(model, test)
+    results |= {f"test_{key}": found[key] for key in found if f"test_{key}" in results}
     with writing.printing_beside(out):
         if args.json:
             print(json.dumps(results, indent=2))
         else:
-            _print(results)
+            _print(results, found)
 
 
 def _free_name() -> Path:
@@ -149,7 +145,7 @@ def _read(args: Namespace, earlier: dict[str, Any] | None) -> Dataset:
 def _choose_model(classifier: DBNClassifier, data: Dataset, args: Namespace) -> Any:
     given = [flag for flag in flags.FINETUNING if flag.name in args]
     if data.y_train is not None and not args.unsupervised:
-        model: NetworkEstimator = classifier
+        model: Any = classifier
         if data.y_train.dtype.kind == "f":
             model = _regressor(classifier, args)
         else:
@@ -184,7 +180,7 @@ def _by_label(class_weight: Any, y: np.ndarray) -> Any:
     if not isinstance(class_weight, dict):
         return class_weight
     classes = np.unique(y)
-    labels = dict(zip(measures.as_names(classes), classes.tolist(), strict=True))
+    labels = dict(zip(as_names(classes), classes.tolist(), strict=True))
     if unknown := [name for name in class_weight if name not in labels]:
         raise ValueError(f"--class-weight: no row has the label {unknown[0]!r}.")
     return {labels[name]: weight for name, weight in class_weight.items()}
@@ -196,7 +192,7 @@ def _check_labels(y: np.ndarray, source: str) -> None:
             f"Every row of {source} has the label {classes.tolist()[0]!r}. A classifier needs two "
             "or more. To train without labels, give --unsupervised."
         )
-    if pair := spelled_twice(measures.as_names(classes)):
+    if pair := spelled_twice(as_names(classes)):
         warnings.warn(f"{pair} count as two classes.", stacklevel=2)
 
 
@@ -211,7 +207,7 @@ def _unlabelled(model: Any, data: Dataset, args: Namespace) -> Part | None:
     """The training part of --unlabelled. Any labels that it has are not used."""
     if not args.unlabelled:
         return None
-    if not isinstance(model, DBNClassifier):
+    if not has_fit_parameter(model, "unlabelled"):
         raise ValueError(f"--unlabelled is for a classifier, but this is a {type(model).__name__}.")
     return _read_alike(args.unlabelled, data, args)[0]
 
@@ -236,7 +232,7 @@ def _beyond_binary_units(tables: list[Any]) -> str:
 def _split(data: Dataset, args: Namespace, model: Any) -> tuple[Part, Part | None]:
     """The rows to train on, and those to test on."""
     train, test = reading.parts(data)
-    is_supervised, is_classifier = (isinstance(model, c) for c in (NetworkEstimator, DBNClassifier))
+    is_supervised = measures.needs_labels(model)
     if args.test:
         first, second = _read_alike(args.test, data, args)
         test = first if second is None else second
@@ -247,7 +243,7 @@ def _split(data: Dataset, args: Namespace, model: Any) -> tuple[Part, Part | Non
         test = None
     if test is not None or not args.holdout:
         return train, test
-    held = held_out(train.y if is_classifier else None, len(train), args.holdout)
+    held = held_out(train.y if is_classifier(model) else None, len(train), args.holdout)
     if not held.any():
         note("There is no test data, and there are too few rows to hold any out.")
         return train, None
@@ -263,19 +259,13 @@ def held_out(y: np.ndarray | None, n_rows: int, share: float) -> np.ndarray:
     return hold_out(random_stream(0).permutation(n_rows), y, lambda size: round(share * size))
 
 
-def _print(results: dict[str, Any]) -> None:
+def _print(results: dict[str, Any], found: dict[str, Any]) -> None:
     print(f"Trained a {results['estimator']} on {results['n_train']:,} rows", end=" ")
     print(f"in {results['seconds']:.1f} s.")
-    rows = f"on {results['n_test']:,} rows"
-    if results["test_accuracy"] is not None:
-        print(f"Test accuracy: {results['test_accuracy']:.2%} {rows}")
-    if targets := results["test_targets"]:
-        scores = {"r2": results["test_r2"], "rmse": results["test_rmse"], "targets": targets}
-        print(f"Test: {measures.regression_summary(scores)} {rows}")
-        if targets[1:]:
-            print()
-            print_table(*measures.target_table(targets))
-    if results["test_reconstruction_error"] is not None:
-        print(f"Test reconstruction error: {results['test_reconstruction_error']:.4g} {rows}")
+    for line in measures.headlines(found):
+        print(f"Test {line} on {results['n_test']:,} rows")
+    if found.get("targets", [])[1:]:
+        print()
+        print_table(*measures.target_table(found["targets"]))
     print()
     print_table(*measures.sparsity_table(results["layers"]))

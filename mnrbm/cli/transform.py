@@ -8,11 +8,10 @@ import numpy as np
 
 from mnrbm.cli import reading
 from mnrbm.cli.writing import add_output, binary_output, check_output, write_csv
-from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.report import measures
+from mnrbm.estimators.frames import as_names
 from mnrbm.report.parts import Part
-from mnrbm.stacking import propagate
 from mnrbm.store.kinds import Kind
+from mnrbm.store.models import load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,15 +31,15 @@ def run(args: Namespace) -> None:
     check_output("--out", args.out, args.model, args.data, kind=Kind.ACTIVATIONS, force=args.force)
     if args.out and args.out.suffix.lower() == ".npz":
         raise ValueError(f"--out {args.out}: transform writes CSV or .npy, and not .npz.")
-    model = reading.load_layers(args.model)
-    layers = _hidden_layers(model)
+    model = load(args.model)
+    layers = model.hidden_layers()
     if not -len(layers) <= args.layer < len(layers):
         raise ValueError(
             f"{args.model} has no --layer {args.layer}. They count from 0 to {len(layers) - 1}."
         )
     layers = layers[: args.layer % len(layers) + 1]
     part, _ = reading.read_for(model, args)
-    codes = model.apply(lambda x: propagate(x, layers), part.X, max(len(a) for _, a in layers))
+    codes = model.encode(part.X, layers)
 
     if args.out and args.out.suffix.lower() == ".npy":
         with binary_output(args.out) as stream:
@@ -60,14 +59,7 @@ def _label_columns(part: Part) -> dict[str, list[Any]]:
     if part.y is None:
         return {}
     if part.y.ndim == 1:
-        return {"label": part.y.tolist() if part.y.dtype.kind == "f" else measures.as_names(part.y)}
+        return {"label": part.y.tolist() if part.y.dtype.kind == "f" else as_names(part.y)}
     names, columns = part.target_names or [], part.y.T.tolist()
     keys = names if len(set(names)) == len(columns) else range(len(columns))
     return {f"label({key})": column for key, column in zip(keys, columns, strict=True)}
-
-
-def _hidden_layers(model: Any) -> list[Any]:
-    """The weights and biases of each hidden layer, as fine-tuned if they were."""
-    if isinstance(model, MixedNormRBM):
-        return [(model.components_.T, model.intercept_hidden_)]
-    return model.hidden_layers()

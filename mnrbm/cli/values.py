@@ -6,8 +6,8 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
-from mnrbm.estimators.table import KINDS
-from mnrbm.tempering import Tempering
+from mnrbm.estimators.table import kind_names
+from mnrbm.generating.tempering import Tempering
 
 
 def whole(text: str) -> int:
@@ -141,7 +141,7 @@ def class_weight(text: str) -> str | dict[str, float]:
 
 def kinds(text: str) -> str | dict[str | int, str]:
     """A kind of visible unit, or COLUMN=KIND,COLUMN=KIND."""
-    kind = one_of("auto", *KINDS)
+    kind = one_of(*kind_names())
     if "=" not in text:
         return kind(text)
     pairs = [part.rpartition("=") for part in text.split(",")]

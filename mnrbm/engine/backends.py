@@ -13,8 +13,9 @@ import numpy as np
 from scipy.linalg.blas import get_blas_funcs
 from threadpoolctl import ThreadpoolController
 
+from mnrbm.backpropagation import LOGIT_LIMIT
 from mnrbm.energy import Array
-from mnrbm.engine.passes import LOGIT_LIMIT, Passes
+from mnrbm.engine.passes import Passes
 from mnrbm.engine.randomness import fill_uniform
 
 FEW_ROWS = 256
@@ -98,6 +99,10 @@ class NumpyBackend(Passes):
         """The array in the precision of the products: itself, or else a copy."""
         return array
 
+    def unrounded(self) -> "Backend":
+        """A backend for the same arrays, whose products round nothing."""
+        return self
+
     def sparse(self, matrix: Any) -> Any:
         return matrix
 
@@ -174,6 +179,9 @@ class TorchBackend(Passes):
 
     def rounded(self, array: Array) -> Array:
         return array.to(self._operands)
+
+    def unrounded(self) -> "Backend":
+        return TorchBackend(self.xp, self.device)
 
     def sparse(self, matrix: Any) -> Any:
         return TorchSparse(matrix, self)

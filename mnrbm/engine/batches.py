@@ -11,12 +11,12 @@ from scipy import sparse
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.resampling import draw_rows, epoch_length, spaced_rows
+from mnrbm.stacking import Layer
 
 CHUNK_VALUES = 2**21  # work on this many numbers at a time, however many rows there are
 CACHE_BYTES = 2**29  # the largest layer input that is kept in main memory
 DEVICE_CACHE_BYTES = 2**31  # and on a GPU
 
-Layer = tuple[Array, Array]  # weights (inputs × outputs) and the outputs' biases
 # The values that map to 0 and to 1: two numbers, or two a column. None leaves rows as they are.
 Range = tuple[Array, Array] | None
 
@@ -101,7 +101,7 @@ class LayerInput:
             x = layer_output(x, layer, self.backend)
         return x
 
-    def alike(self, X: Any, row_weights: Array = None) -> "LayerInput | None":
+    def alike(self, X: Any, row_weights: Array = None) -> Any:
         """Other rows, if there are any, scaled and passed up in the same way."""
         if X is None:
             return None

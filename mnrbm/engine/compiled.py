@@ -109,8 +109,9 @@ class Compiled(Passes):
     def adam(self, vector: Array, gradient: Array, moments: Array, *numbers: float) -> None:
         self._run_flat("adam", vector, gradient, *moments, *numbers)
 
-    def through_sigmoid(self, delta: Array, inputs: Array, activations: Array) -> None:
-        self._run_flat("through_sigmoid", delta, inputs, activations)
+    def through_sigmoid(self, delta: Array, output: Array, h: Array) -> Array:
+        self._run_flat("through_sigmoid", delta, output, h)
+        return delta
 
     def anneal(self, z: Array, bias: Array, before: float, beta: float) -> Array:
         z, bias = self._view(z).T, self._view(bias)

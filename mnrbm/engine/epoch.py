@@ -15,11 +15,13 @@ from mnrbm.engine.step import Workspace, step, step_from_ends
 from mnrbm.markov_chains import BINARY, BinaryUnits, complete
 from mnrbm.momentum import at_rest
 from mnrbm.training import Settings, State, run_epoch, sampler_of
+from mnrbm.units.categorical import TableUnits
 
 
 def has_shortcut(settings: Settings, state: State) -> bool:
     """Whether the fast engine runs the chains itself, and does not call a sampler for them."""
-    return settings.sampler is None and (settings.units is BINARY or bool(state.units))
+    are_known = settings.units is BINARY or isinstance(state.units, TableUnits)
+    return settings.sampler is None and are_known
 
 
 def recentre(theta: Parameters, offset: Array, sign: int) -> Parameters:
@@ -82,6 +84,7 @@ def fast_epoch(
                 step(x, live, workspace(len(x), n_chains), settings, rng, backend)
             else:
                 rows = np.array(backend.to_numpy(x))
+                units = live.units.given(rows) if live.units else units
                 x_tilde, chains = sampler.run(rows, chains, on_host(), units, rng)
                 step_from_ends(x, backend.asarray(x_tilde), live, workspace, settings, backend)
     new = convert(live, backend.to_numpy)

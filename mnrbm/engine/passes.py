@@ -4,24 +4,38 @@ from typing import Any
 
 import numpy as np
 
+from mnrbm.backpropagation import LOGIT_LIMIT, Arithmetic
 from mnrbm.energy import Array
 
-LOGIT_LIMIT = 30.0  # σ(-30) ≈ 1e-13: nothing to a model, and its square is still a normal float
 # Products of tiny slopes would be subnormal, and slow. Adding this and taking it away rounds
 # anything below 1e-22 to zero.
 FLUSH = 2.0**-50
 
 
-class Passes:
+class Passes(Arithmetic):
     """What every backend inherits. It supplies the calls that are declared first."""
 
-    xp: Any  # the library, for functions that both spell alike
     asarray: Any
+    rounded: Any
     product: Any
     rounded_product: Any
     add_scaled: Any
     sigmoid: Any
     uniform: Any
+
+    def matmul(self, a: Array, b: Array, out: Array = None) -> Array:
+        """a b, in the backend's precision."""
+        out = self.empty(len(a), b.shape[1]) if out is None else out
+        self.product(a, self.rounded(b), out)
+        return out
+
+    def logistic(self, z: Array, bias: Array) -> Array:
+        self.sigmoid(z, bias)
+        return z
+
+    def random(self, shape: tuple[int, int], rng: np.random.Generator) -> Array:
+        self.uniform(out := self.empty(*shape), rng)
+        return out
 
     def draw(self, p: Array, out: Array, rng: np.random.Generator) -> None:
         """Binary states with probabilities `p`: ⌊p + u⌋ is 1 just when u ≥ 1 - p."""
@@ -75,12 +89,12 @@ class Passes:
         self.xp.divide(m, move, out=move)
         self.add_scaled(vector, -rate, move)
 
-    def through_sigmoid(self, delta: Array, inputs: Array, activations: Array) -> None:
-        """delta ← delta · inputs · (1 - activations), where `inputs` are the masked activations."""
-        delta *= inputs
-        delta *= 1 - activations
+    def through_sigmoid(self, delta: Array, output: Array, h: Array) -> Array:
+        delta *= output
+        delta *= 1 - h
         delta += FLUSH
         delta -= FLUSH
+        return delta
 
     def anneal(self, z: Array, bias: Array, before: float, beta: float) -> Array:
         """With t = z + bias, z ← σ(β t). Gives each row's Σ softplus(β t) - softplus(before · t).

@@ -47,7 +47,10 @@ class FastCoins:
         fill_uniform(u, self.rng)
         return 1 - u - 2.0**-25  # float32 rounds a sum that is this close up to 1
 
-    def standard_normal(self, shape: tuple[int, ...], dtype: Any) -> Array:
+    def standard_normal(self, shape: tuple[int, ...], dtype: Any = float) -> Array:
         """Looked up in a table, which is several times as fast as the generator's own."""
         bits = random_bits(math.prod(shape), self.rng).reshape(shape)
         return _normal_quantiles().take(bits, mode="wrap").astype(dtype, copy=False)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.rng, name)  # any other distribution is the generator's own

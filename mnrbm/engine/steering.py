@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mnrbm.energy import Array
-from mnrbm.steering import GAIN, LEAST_STRENGTH, MEMORY, MOST_STRENGTH, Steered, shares
+from mnrbm.groups.steering import GAIN, LEAST_STRENGTH, MEMORY, MOST_STRENGTH, Steered, shares
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Algorithm 1 as four products, in place. The book's appendix on the fused step derives it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,12 @@ def draw(p: Array, out: Array, rng: np.random.Generator, backend: Backend) -> No
 
 
 def negative_phase(
-    state: State, work: Workspace, settings: Settings, rng: np.random.Generator, backend: Backend
+    state: State,
+    units: Any,
+    work: Workspace,
+    settings: Settings,
+    rng: np.random.Generator,
+    backend: Backend,
 ) -> None:
     """Run the Gibbs chains, and leave their ends in `work.x_tilde` and `work.p_tilde`."""
     for k in range(settings.n_gibbs_steps):
@@ -77,10 +83,11 @@ def negative_phase(
         else:
             draw(work.p if k == 0 else work.p_tilde, work.h, rng, backend)
         backend.product(work.h, work.weights.T, work.x_tilde)
-        if state.units:  # a table's: they are drawn on the host, by their own object
+        if units:  # a table's: they are drawn on the host, by their own object
             work.x_tilde += state.theta.visible_bias
-            mean = state.units.respond(backend.to_numpy(work.x_tilde))
-            work.x_tilde[:] = backend.asarray(state.units.draw(mean, FastCoins(rng, "F")))
+            mean = units.respond(backend.to_numpy(work.x_tilde))
+            drawn = units.draw(mean, FastCoins(rng, "F")) if settings.sample_visible else mean
+            work.x_tilde[:] = backend.asarray(drawn)
         else:
             backend.sigmoid(work.x_tilde, state.theta.visible_bias)
             if settings.sample_visible:
@@ -124,7 +131,7 @@ def learn(state: State, work: Workspace, settings: Settings, backend: Backend) -
     cd_step(state, work, settings, backend)
     if settings.penalty_strength and settings.penalty_step == "alternating":
         penalty_only_step(state, work, settings, backend)
-    if state.units:  # centring leaves their Gaussian columns as they were
+    if state.units:  # centring leaves the columns that learn a variance as they were
         x, x_tilde = map(backend.to_numpy, (work.x, work.x_tilde))
         state.units = state.units.adapted(x, x_tilde, settings.learning_rate)
 
@@ -140,7 +147,8 @@ def step(
     """Learn from one batch, in place, with the library's units and the settings' own chains."""
     work.x[:] = x
     upward(work.x, state, work.p, backend, work.weights)
-    negative_phase(state, work, settings, rng, backend)
+    units = state.units and state.units.given(backend.to_numpy(x))
+    negative_phase(state, units, work, settings, rng, backend)
     learn(state, work, settings, backend)
 
 

@@ -1,48 +1,126 @@
-"""One `fit` for all the estimators: a loop over the epochs that their state shows to be missing."""
+"""What every model shares: one `fit`, how it reads rows, and the questions that it answers."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import chunks, dense, from_unit, to_unit
 from mnrbm.estimators import table
-from mnrbm.estimators.added import added_to
 from mnrbm.estimators.checks import check_complete
 from mnrbm.estimators.frames import as_output, in_order, input_names
+from mnrbm.estimators.generation import sample_layers
 from mnrbm.estimators.input_range import choose_range, column_extremes, warn_of_other_scale
-from mnrbm.estimators.progress import Callback, Epoch, with_progress
-from mnrbm.estimators.state import FitState, Fitted
-from mnrbm.estimators.weights import Selection, select_rows
-from mnrbm.missing import settle
+from mnrbm.estimators.selection import Selection, select_rows
+from mnrbm.registry import MIGRATIONS
+from mnrbm.stacking import Layer, propagate
+from mnrbm.units.missing import settle
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": "numeric"}  # no copy of uint8 or of a memory map
+OF_INPUT = "n_features_in_", "feature_names_in_", "input_range_", "columns_", "takes_missing_"
 Attributes = dict[str, Any]  # fitted attributes by name, such as "history_"
+Callback = Callable[[Any], Any]
 
 
-class EpochEstimator(BaseEstimator):
-    """What the estimators share. Each supplies `_epochs`, a generator of `Epoch`s."""
+class Epoch(NamedTuple):
+    """What a training generator yields, once the model shows that epoch's result."""
+
+    record: dict[str, Any]  # the entry for history_
+    total: int  # how many epochs this phase plans
+
+
+def with_progress(epochs: Iterator[Epoch]) -> Iterator[Epoch]:
+    """Pass the epochs on, and draw a bar for each layer and each phase."""
+    from tqdm.auto import tqdm  # only now: importing it warns in a notebook that lacks widgets
+
+    bar, title = None, None
+    try:
+        for epoch in epochs:
+            figures = dict(epoch.record)
+            phase, layer, done = (
+                figures.pop("phase"),
+                figures.pop("layer", None),
+                figures.pop("epoch"),
+            )
+            name = phase if layer is None else f"{phase} layer {layer}"
+            if bar is None or name != title:
+                if bar is not None:
+                    bar.close()
+                bar, title = tqdm(desc=name, total=epoch.total, initial=done, unit="epoch"), name
+            bar.set_postfix(figures, refresh=False)
+            bar.update(done - bar.n)
+            yield epoch
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+class Model(BaseEstimator):
+    """A model supplies `_epochs` and `layers`. The answers that follow those have defaults.
+
+    All that it has learnt is in attributes that end in `_`. They are what is saved.
+    """
 
     random_state: Any
     verbose: bool
+    n_features_in_: int
+    input_range_: Any
+    columns_: Any
+    history_: list[dict[str, Any]]
 
-    n_features_in_, feature_names_in_ = Fitted(), Fitted()
-    input_range_ = Fitted(since="seed")
-    seed_, history_, preparation_ = Fitted(), Fitted(), Fitted()
-    columns_, takes_missing_ = Fitted(), Fitted()
-    _state_class: type[FitState] = FitState
+    def _epochs(
+        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
+    ) -> Iterator[Epoch]:
+        """Run the epochs that the fitted attributes show to be missing, and yield after each."""
+        raise NotImplementedError
 
-    @cached_property
-    def _state(self) -> Any:
-        return self._state_class()
+    def layers(self) -> list[Any]:
+        """Its fitted RBMs, from the input up. Before a fit there are none."""
+        raise NotImplementedError
+
+    def hidden_layers(self) -> list[Layer]:
+        """The weights and the biases through which it passes rows up."""
+        check_is_fitted(self)
+        return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self.layers()]
+
+    def takes_missing(self) -> bool:
+        """Whether the settings let NaN stand for a missing cell."""
+        return False
+
+    def described_params(self) -> dict[str, Any]:
+        """The settings, in the form in which a checkpoint compares them."""
+        return self.get_params(deep=False)
+
+    def sample_means(
+        self, n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
+    ) -> Array:
+        """For `sample`: the first layer's means, from chains that begin at any states `start`."""
+        return sample_layers(self.layers(), n_samples, start, rng, **chain)
+
+    def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
+        """What `log_likelihood` returns."""
+        raise TypeError(
+            f"A {type(self).__name__} has no likelihood. log_likelihood takes one MixedNormRBM, "
+            "such as a DBN's rbms_[0]."
+        )
+
+    def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """Its figures on some rows, by name. The commands and the report show each float."""
+        total, count = 0.0, 0
+        for chunk in chunks(X.shape[0], X.shape[1]):
+            rebuilt = self.visible_means(self.encode(X[chunk], self.hidden_layers()))
+            errors = self.states(X[chunk]) - rebuilt
+            total, count = total + np.nansum(errors**2), count + np.isfinite(errors).sum()
+        return {"reconstruction_error": float(total / max(count, 1))}
+
+    def _conclude(self, X: Any, sample_weight: Any) -> None:
+        """What is left to do when a fit has ended or been stopped."""
 
     def fit(
         self,
@@ -89,40 +167,37 @@ class EpochEstimator(BaseEstimator):
             epochs = with_progress(epochs) if self.verbose else epochs
             epoch = next(epochs, None)
         while epoch is not None:
-            self._state.history.append(epoch.record)
+            self.history_.append(epoch.record)
             answer = callback(self) if callback else None
             if isinstance(answer, bool | np.bool_) and answer:
                 break
             epoch = next(epochs, None)
+        self._conclude(X, sample_weight)
         return self
-
-    def takes_missing(self) -> bool:
-        """Whether the settings let NaN stand for a missing cell."""
-        raise NotImplementedError
 
     def get_state(self) -> Attributes:
         """The attributes that training has set: all that a saved model or a checkpoint needs."""
-        names = [f"{field.name}_" for field in fields(self._state)] + self._subclass_attributes()
-        return {name: getattr(self, name) for name in names if hasattr(self, name)}
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     def set_state(self, state: Attributes) -> None:
         """Forget any fit, and take on what `get_state` gave."""
-        for name in self._subclass_attributes():
+        for name in self.get_state():
             delattr(self, name)
-        self._state = self._state_class()
-        for name, value in state.items():
-            setattr(self, name, value)
+        self.__dict__.update(state)
 
     def input_state(self) -> Attributes:
         """The state from which another model expects the same features, on the same scale."""
-        names = (
-            "n_features_in_",
-            "feature_names_in_",
-            "input_range_",
-            "columns_",
-            "takes_missing_",
-        )
-        return {name: value for name, value in self.get_state().items() if name in names}
+        return {name: value for name, value in self.get_state().items() if name in OF_INPUT}
+
+    def encode(self, X: Any, layers: list[Layer]) -> Array:
+        """The rows, passed up through these layers."""
+        return self.apply(lambda x: propagate(x, layers), X, max(len(bias) for _, bias in layers))
+
+    def visible_means(self, h: Array) -> Array:
+        """From the top layer down to the means of the first layer's visible units."""
+        for rbm in reversed(self.layers()):
+            h = rbm.units().mean(h, rbm.parameters())
+        return h
 
     def apply(self, function: Callable[[Array], Array], X: Any, width: int) -> Array:
         """Apply `function`, whose arrays are at most `width` wide, to the scaled rows of `X`."""
@@ -142,9 +217,9 @@ class EpochEstimator(BaseEstimator):
 
     def filled(self, X: Any) -> Any:
         """Checked rows, with the first layer's best guess for each missing cell."""
-        if X is None or not self._state.takes_missing or not np.isnan(X).any():
+        if X is None or not hasattr(self, "takes_missing_") or not np.isnan(X).any():
             return X
-        rbm, X = self._state.first_layer(self), X.copy()
+        rbm, X = self.layers()[0], X.copy()
         theta, units = rbm.parameters(), rbm.units()
         for chunk in chunks(len(X), max(theta.weights.shape)):
             guess = settle(to_unit(X[chunk], self.input_range_, X.dtype), theta, units)
@@ -153,7 +228,7 @@ class EpochEstimator(BaseEstimator):
 
     def in_own_terms(self, means: Array, like: Any = None, expected: bool = False) -> Any:
         """Visible states or their means as the user's rows, indexed as `like`."""
-        if self._state.columns is None:
+        if not hasattr(self, "columns_"):
             return as_output(self, from_unit(means, self.input_range_), input_names(self), like)
         frame = table.as_frame(table.decode(means, self.columns_, expected), self.columns_)
         names = [column["name"] for column in self.columns_]
@@ -164,14 +239,6 @@ class EpochEstimator(BaseEstimator):
             )
         index = like.index if hasattr(like, "iloc") else frame.index
         return frame.set_axis(names, axis=1).set_axis(index)
-
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        raise NotImplementedError
-
-    def _subclass_attributes(self) -> list[str]:
-        return [name for name in vars(self) if name.endswith("_")]
 
     @contextmanager
     def _undone_on_failure(self) -> Iterator[None]:
@@ -194,18 +261,20 @@ class EpochEstimator(BaseEstimator):
 
         `first` is the RBM whose settings say how they are read. `is_part` says that more follow.
         """
-        if self._state.has_begun:
+        if hasattr(self, "seed_"):
             return self._later_rows(X)
-        self._state.takes_missing = first.takes_missing() or None
+        if first.takes_missing():
+            self.takes_missing_ = True
         as_table = table.is_table_setting(first.visible)
         X = self._checked(X, reset=True, as_table=as_table)
         if as_table:
-            self._state.columns = table.describe_columns(X, first.visible, weights)
+            self.columns_ = table.describe_columns(X, first.visible, weights)
             X = table.encode(X, self.columns_)
+        self.input_range_ = None
         if (input_range := first.range_setting()) is not None:
             extremes = column_extremes(X)
-            self._state.input_range = choose_range(input_range, *extremes, X, is_part)
-            warn_of_other_scale(*extremes, self._state.input_range, X)
+            self.input_range_ = choose_range(input_range, *extremes, X, is_part)
+            warn_of_other_scale(*extremes, self.input_range_, X)
         self._begin()
         return X
 
@@ -213,12 +282,12 @@ class EpochEstimator(BaseEstimator):
         """Rows of the right shape and names. A table's cells stay as they are."""
         if as_table and hasattr(X, "iloc") and X.ndim == 2 and X.size:
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        if self._state.takes_missing and sparse.issparse(X):
+        if hasattr(self, "takes_missing_") and sparse.issparse(X):
             X = dense(X)
         if as_table:
             X = table.as_table(X) if isinstance(X, list | tuple) else X
             return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
-        if self._state.takes_missing:
+        if hasattr(self, "takes_missing_"):
             return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
         try:
             return validate_data(self, X, reset=reset, **ACCEPTED)
@@ -227,17 +296,17 @@ class EpochEstimator(BaseEstimator):
             raise
 
     def _begin(self) -> None:
-        self._state.seed, self._state.history = self._draw_seed(), []
+        self.seed_, self.history_ = self._draw_seed(), []
 
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _later_rows(self, X: Any) -> Any:
         # scikit-learn checks the names that came from a frame, but not those from a file.
-        if self._state.feature_names_in is None and (names := input_names(self)):
+        if not hasattr(self, "feature_names_in_") and (names := input_names(self)):
             X = in_order(X, names, "X")
-        X = self._checked(X, reset=False, as_table=self._state.columns is not None)
-        if self._state.columns is not None:
+        X = self._checked(X, reset=False, as_table=hasattr(self, "columns_"))
+        if hasattr(self, "columns_"):
             return table.encode(X, self.columns_)
         warn_of_other_scale(*column_extremes(X), self.input_range_, X)
         return X
@@ -247,16 +316,15 @@ class EpochEstimator(BaseEstimator):
         return None if X is None else self._later_rows(X)
 
     def __getstate__(self) -> dict[str, Any]:
-        # A pickle holds attributes by name, as a saved model does, and never the state's class.
-        settings = {name: value for name, value in vars(self).items() if name != "_state"}
-        return settings | self.get_state()
+        return dict(vars(self))  # without scikit-learn's version, of which a change would warn
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in (added_to(type(self)) | state).items():
-            setattr(self, name, value)
+        for migrate in MIGRATIONS:
+            state = migrate(type(self), state)
+        self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._state.is_usable
+        return bool(self.layers())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

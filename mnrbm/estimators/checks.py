@@ -1,5 +1,6 @@
 """Refuse a bad setting by name, before training begins."""
 
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.io.errors import Argument, ArgumentError
+
+of_rbm = partial(Argument, owner="MixedNormRBM")
 
 
 def check_number(
@@ -56,3 +59,7 @@ def check_methods(name: str, value: Any, *methods: str) -> None:
         raise ArgumentError(
             Argument(name), f" must be an object with {' and '.join(methods)}, not {value!r:.60}."
         )
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"

@@ -1,6 +1,9 @@
 """A stack under a softmax layer, as a scikit-learn classifier."""
 
-from collections.abc import Iterator, Sequence
+import copy
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -10,26 +13,28 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from mnrbm.adam import Prepare
-from mnrbm.backpropagation import log_probabilities
-from mnrbm.collapse import epochs_since_steady
+from mnrbm.backpropagation import Network, cross_entropy, log_probabilities, sigmoid_network
+from mnrbm.conjugate_gradient import FIRST_GAIN
+from mnrbm.deep.adam import Prepare
+from mnrbm.deep.adversarial import with_unlabelled_rows
+from mnrbm.deep.collapse import balanced, epochs_since_steady
+from mnrbm.deep.harder_rows import with_harder_rows
+from mnrbm.deep.smoothing import smoothed
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators import moves, tuning
-from mnrbm.estimators.base import Attributes
+from mnrbm.estimators.base import Callback, Epoch
 from mnrbm.estimators.checks import check_choice, check_number
-from mnrbm.estimators.drift import label_shares
-from mnrbm.estimators.lesson import Lesson
-from mnrbm.estimators.network import NetworkEstimator
-from mnrbm.estimators.progress import Callback
-from mnrbm.estimators.state import ClassifierState, Fitted
-from mnrbm.estimators.underfitting import warn_if_underfit
-from mnrbm.estimators.weights import Selection, check_class_weight, weigh_classes
+from mnrbm.estimators.diagnostics import Census, warn_if_underfit
+from mnrbm.estimators.frames import as_names
+from mnrbm.estimators.network import SOLVER_DEFAULTS, Defaults, NetworkEstimator
+from mnrbm.estimators.selection import Selection, check_class_weight, check_weights, weigh_classes
+from mnrbm.estimators.tuning import Batches, Lesson, Record, Standard, scores_of
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.stacking import Layer
+from mnrbm.registry import register
 
 
+@register
 class DBNClassifier(ClassifierMixin, NetworkEstimator):
     """A DBN that is pre-trained without labels, given a softmax layer, and fine-tuned with them.
 
@@ -39,7 +44,7 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         The units of each layer, from the input up.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. The first also sets the input range, and
-        the engine, backend and device of fine-tuning.
+        the backend and the device of fine-tuning.
     pretrained : DBN, optional
         A fitted stack to start from. It is copied, not refitted, and its sizes and input range
         hold. Wrap it in scikit-learn's `FrozenEstimator` to let it survive `clone`.
@@ -115,10 +120,14 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    classes_ = Fitted()
-    _state_class = ClassifierState
-    _owner, _output, _prior = "DBNClassifier", tuning.SOFTMAX, "the commonest class"
-    _lone_batch_searches, _standard_searches, _fresh_spread = 100, 20, 1.0
+    defaults = Defaults(
+        "DBNClassifier",
+        SOLVER_DEFAULTS,
+        FIRST_GAIN,
+        lone_batch_searches=100,
+        standard_searches=20,
+        fresh_spread=1.0,
+    )
 
     def __init__(
         self,
@@ -223,16 +232,43 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         likeliest = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
+    def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """The share of rows that are right, in all and for each true label."""
+        truth, known = as_names(np.asarray(y)), as_names(self.classes_)
+        counts = Counter(truth)
+        right = Counter(a for a, b in zip(truth, as_names(self.predict(X)), strict=True) if a == b)
+        if unknown := sorted(counts.keys() - set(known)):
+            warnings.warn(
+                "Rows whose label the model was not trained on count as mistakes: "
+                f"{sum(counts[name] for name in unknown):,}, such as {unknown[0]!r}.",
+                stacklevel=2,
+            )
+        return {
+            "accuracy": right.total() / len(truth),
+            "n_mistakes": len(truth) - right.total(),
+            "classes": [
+                {"label": name, "n_rows": counts[name], "accuracy": right[name] / counts[name]}
+                for name in known + unknown
+                if name in counts
+            ],
+        }
+
+    def described_params(self) -> dict[str, Any]:
+        params = super().described_params()
+        if isinstance(self.class_weight, Mapping):  # a key that was not stored would go unnoticed
+            params["class_weight"] = sorted(self.class_weight.items(), key=lambda p: str(p[0]))
+        return params
+
     def check_settings(self) -> None:
         super().check_settings()
+        ours, owner = self._ours, self.defaults.owner
         check_class_weight(self.class_weight)
-        check_number("label_smoothing", self.label_smoothing, 0, below=1, owner=self._owner)
-        check_number("adversarial", self.adversarial, 0, owner=self._owner)
-        ours = partial(Argument, owner=self._owner)
+        check_number("label_smoothing", self.label_smoothing, 0, below=1, owner=owner)
+        check_number("adversarial", self.adversarial, 0, owner=owner)
         if self.adversarial and self.solver != "adam":
             raise ArgumentError(ours("adversarial"), " needs ", ours("solver", "adam"), ".")
         for name in "virtual", "balance", "stop_on_drift":
-            check_choice(name, getattr(self, name), (False, True), owner=self._owner)
+            check_choice(name, getattr(self, name), (False, True), owner=owner)
         for name in "balance", "stop_on_drift":
             if getattr(self, name) and not (self.adversarial and self.virtual):
                 needs = ours("adversarial"), " above 0, and ", ours("virtual", True)
@@ -241,81 +277,142 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
             rules = ours("stop_on_drift", True), " or ", ours("early_stopping", True)
             raise ArgumentError("Give one rule for stopping: ", *rules, ".")
 
-    def _as_array(self, y: Any) -> Array:
-        y = column_or_1d(y, warn=True)
-        if (holes := np.flatnonzero(pd.isna(y))).size:
-            raise ValueError(f"Input y contains NaN: row {holes[0]} has no label. Leave it out.")
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        return y
+    def _epochs(
+        self,
+        X: Any,
+        y: Any,
+        validation_data: Any,
+        sample_weight: Any = None,
+        unlabelled: Any = None,
+    ) -> Iterator[Epoch]:
+        first, backend = self._first_layer()
+        y = self._checked_y(X, y, _as_labels)
+        weights = weigh_classes(self.class_weight, y, sample_weight)
+        train, every = self._select_both(X, y, weights, unlabelled, first)
+        train = train._replace(y=self._places(train.y))
+        watched = self._validation_set(validation_data, lambda y: self._places(_as_labels(y)))
+        counts = np.bincount(train.y, train.weights)
+        prior = np.log((counts / counts.sum()).clip(min=1e-30), dtype=np.float32)
+        train, watched = yield from self._pretrain(train, every, watched, prior, train.y)
 
-    def _encode(self, y: Array, weights: Array = None) -> Array:
+        rows, pool, census = self._input(train, backend), None, None
+        if self.adversarial and self.virtual:
+            pool = self._input(every._replace(X=self.filled(every.X)), backend)
+            census = Census.of(pool, _label_shares(y, sample_weight, self.classes_))
+        taught, standard = _as_long_as(rows, pool), self._standard(pool or rows)
+        lesson = Lesson(
+            taught,
+            partial(self._batches, taught, train.y),
+            cross_entropy,
+            partial(_measure, rows, watched, census),
+            self._epochs_since_kept,
+            standard,
+            partial(self._moves, pool, census, standard) if self.adversarial else None,
+        )
+        yield from self._fine_tune(lesson, *self._under_an_output(len(prior), lesson))
+        self._check_fit(rows, train.y, census)
+
+    def _places(self, y: Array) -> Array:
         """Each label's place in `classes_`, which the first labels to arrive define."""
-        if self._state.classes is None:
-            self._state.classes = np.unique(y)
+        if not hasattr(self, "classes_"):
+            self.classes_: Array = np.unique(y)
         if len(self.classes_) < 2:
             raise ValueError("y holds only one class. A classifier needs examples of two or more.")
         if unknown := set(y.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"The labels {sorted(unknown)} are not among the training labels.")
         return np.searchsorted(self.classes_, y)
 
-    def _row_weights(self, y: Array, sample_weight: Any) -> Any:
-        return weigh_classes(self.class_weight, y, sample_weight)
+    def _batches(self, rows: LayerInput, labels: Array, rng: np.random.Generator) -> Batches:
+        order, one_hot = rows.shuffled(rng), np.eye(len(self.classes_))
+        shuffled = rows.backend.indices(labels[order])
+        targets = rows.backend.asarray(smoothed(one_hot, float(self.label_smoothing)))
+        batches = rows.batches(order, self._setting("batch_size"))
+        return ((x, targets[shuffled[place]]) for place, x in batches)
 
-    def _prior_scores(self, targets: Array, weights: Array) -> Array:
-        counts = np.bincount(targets, weights)
-        return np.log((counts / counts.sum()).clip(min=1e-30), dtype=np.float32)
-
-    def _strata(self, targets: Array) -> Array:
-        return targets
-
-    def _batches(
-        self, rows: LayerInput, targets: Array, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, Array]]:
-        n_classes, batch_size = len(self.classes_), self._setting("batch_size")
-        smoothing = float(self.label_smoothing)
-        return tuning.labelled_batches(rows, targets, n_classes, batch_size, rng, smoothing)
-
-    def _widened(self, lesson: Lesson, every: Selection, y: Array, sample_weight: Any) -> Lesson:
-        if not (self.adversarial and self.virtual):
-            return lesson
-        pool = lesson.rows.alike(self.filled(every.X), every.weights)
-        return lesson.beside(pool, label_shares(y, sample_weight, self.classes_))
-
-    def _preparation(
-        self, engine: str, backend: Backend, lesson: Lesson, rng: np.random.Generator
-    ) -> Prepare | None:
+    def _moves(
+        self,
+        pool: LayerInput | None,
+        census: Census | None,
+        standard: Standard | None,
+        backend: Backend,
+        rng: np.random.Generator,
+    ) -> Prepare:
+        """An epoch's adversarial step: on half of each batch, or on a further one from the pool."""
         length = float(self.adversarial)
-        if lesson.census is None:
-            return moves.against_labels(engine, backend, length) if length else None
-        shares = lesson.census.expected if self.balance else None
-        others = lesson.pool_batches(self._setting("batch_size"), rng)
-        return moves.virtual(engine, backend, length, others, shares, rng)
+        if pool is None or census is None:
+            return partial(with_harder_rows, length=length)
+        others = (x for _, x in pool.batches(pool.shuffled(rng), self._setting("batch_size")))
+        return partial(
+            with_unlabelled_rows,
+            others=others if standard is None else map(standard.on(backend).scaled, others),
+            length=length,
+            uniform=partial(backend.random, rng=rng),
+            revise=partial(balanced, shares=backend.asarray(census.expected))
+            if self.balance
+            else lambda answers: answers,
+        )
 
-    def _epochs_since_kept(self, history: list[dict[str, Any]]) -> int:
-        if not self.stop_on_drift:
-            return super()._epochs_since_kept(history)
-        return epochs_since_steady([record["drift"] for record in history if "drift" in record])
+    def _epochs_since_kept(self, history: list[Record]) -> int:
+        if self.stop_on_drift:
+            return epochs_since_steady([record["drift"] for record in history if "drift" in record])
+        return self._epochs_since_best(
+            history, lambda record: (record["validation_accuracy"], -record["validation_loss"])
+        )
 
-    def _validate(self, layers: Sequence[Layer], rows: LayerInput, targets: Array) -> Attributes:
-        return tuning.validation_record(layers, rows, targets)
-
-    def _check_fit(self, rows: LayerInput, lesson: Lesson) -> None:
-        ours = partial(Argument, owner=self._owner)
-        layers = list(zip(self.coefs_, self.intercepts_, strict=True))
-        if lesson.census is not None and self.n_iter_:
+    def _check_fit(self, rows: LayerInput, labels: Array, census: Census | None) -> None:
+        """Warn if fine-tuning has run its course, and yet has collapsed or not learnt its rows."""
+        ours, layers = self._ours, list(zip(self.coefs_, self.intercepts_, strict=True))
+        if census is not None and self.n_iter_:
             cures: list[str | Argument] = [] if self.balance else [ours("balance", True), ", "]
             cures += ["a lower ", ours("adversarial"), ", or more labels"]
-            lesson.census.warn_if_collapsed(layers, self.classes_, cures)
+            backend = rows.backend.unrounded()
+            moved = [(backend.asarray(weights), backend.asarray(bias)) for weights, bias in layers]
+            census.warn_if_collapsed(sigmoid_network(moved, backend), self.classes_, cures)
         if self.n_iter is not None or self.early_stopping:  # then a short fit was asked for
             return
         mends: list[str | Argument] = ["a higher ", ours("n_iter")]
         if self.solver == "adam":
             mends += [", a lower ", ours("dropout"), ", another ", ours("learning_rate")]
-        if lesson.standard is None or not self._may_restart():
+        if not self._may_restart():
             mends = [ours("standardize", True), ", ", *mends]
         mends += [", or wider ", ours("hidden_layer_sizes")]
-        warn_if_underfit(layers, rows, lesson.targets, mends)
+        warn_if_underfit(layers, rows, labels, mends)
 
-    def _merit(self, record: Attributes) -> Any:
-        return record["validation_accuracy"], -record["validation_loss"]
+
+def _as_labels(y: Any) -> Array:
+    y = column_or_1d(y, warn=True)
+    if (holes := np.flatnonzero(pd.isna(y))).size:
+        raise ValueError(f"Input y contains NaN: row {holes[0]} has no label. Leave it out.")
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    return y
+
+
+def _label_shares(y: Array, sample_weight: Any, classes: Array) -> Array:
+    """Each class's share of the labels. `class_weight` has no say: it makes no class commoner."""
+    weights = check_weights(sample_weight, len(y))
+    totals = np.array([weights[y == label].sum() for label in classes])
+    return totals / totals.sum()
+
+
+def _as_long_as(rows: LayerInput, pool: LayerInput | None) -> LayerInput:
+    """The labelled rows, repeated until their epoch is as long as that of any pool."""
+    if pool is None:
+        return rows
+    weights = np.ones(rows.n_rows) if rows.row_weights is None else rows.row_weights
+    rows = copy.copy(rows)
+    rows.row_weights = weights * (pool.n_seen / weights.sum())
+    return rows
+
+
+def _measure(
+    rows: LayerInput, watched: Selection | None, census: Census | None, network: Network
+) -> Record:
+    """The figures of validation rows and of the pool, for `history_`."""
+    record = {}
+    if watched is not None:
+        log_p = log_probabilities(scores_of(network, rows.alike(watched.X)))
+        mean, labels = partial(np.average, weights=watched.weights), watched.y
+        record["validation_loss"] = float(-mean(log_p[np.arange(len(labels)), labels]))
+        record["validation_accuracy"] = float(mean(log_p.argmax(axis=1) == labels))
+    return record | ({} if census is None else census.record(network))

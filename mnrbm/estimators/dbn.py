@@ -1,26 +1,74 @@
 """A stack of RBMs, as a scikit-learn transformer."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
 
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import LayerInput
 from mnrbm.engine.randomness import random_stream
+from mnrbm.estimators.base import Epoch, Model
 from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.frames import as_output, in_order, values
+from mnrbm.estimators.diagnostics import warn_of_trouble
+from mnrbm.estimators.frames import as_output
 from mnrbm.estimators.hardware import check_memory
-from mnrbm.estimators.health import warn_of_trouble
-from mnrbm.estimators.progress import Epoch
-from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.state import Fitted, StackState
-from mnrbm.estimators.templates import StackEstimator, layer_templates
-from mnrbm.stacking import Layer, propagate
+from mnrbm.estimators.rbm import MixedNormRBM, checked_codes
+from mnrbm.registry import register
 
 
+def layer_templates(sizes: Any, rbm: Any) -> list[MixedNormRBM]:
+    """An unfitted RBM for each layer, from one template or from a list of them."""
+    sizes = np.atleast_1d(sizes).tolist()
+    for size in sizes or [sizes]:
+        check_number("hidden_layer_sizes", size, 1, whole=True)
+    shared = not isinstance(rbm, list | tuple)
+    templates = [MixedNormRBM() if rbm is None else rbm] * len(sizes) if shared else rbm
+    if len(templates) != len(sizes) or not all(isinstance(t, MixedNormRBM) for t in templates):
+        raise ValueError(f"rbm must be a MixedNormRBM, or a list of {len(sizes)}: one a layer.")
+    for size, template in zip(sizes, templates, strict=True):
+        if np.iterable(template.groups):
+            reach = 1 + max((np.max(group, initial=0) for group in template.groups), default=0)
+            if size not in (reach, template.n_components) or (shared and len(set(sizes)) > 1):
+                raise ValueError(
+                    f"The index lists in groups are for one size of layer, and do not suit layers "
+                    f"of {sizes} units. Make groups a function of the size, or give a list of "
+                    "RBMs, each with its own n_components and groups."
+                )
+    return [clone(t).set_params(n_components=n) for n, t in zip(sizes, templates, strict=True)]
+
+
+class StackEstimator(Model):
+    """An estimator whose `rbm` may be `None` or a list, and still takes `rbm__…` settings."""
+
+    rbm: Any
+    rbms_: list[MixedNormRBM]
+
+    def layers(self) -> list[Any]:
+        return getattr(self, "rbms_", [])
+
+    def takes_missing(self) -> bool:
+        first = self.rbm[0] if isinstance(self.rbm, list | tuple) and self.rbm else self.rbm
+        return isinstance(first, MixedNormRBM) and first.takes_missing()
+
+    def default_rbm(self) -> MixedNormRBM:
+        """The template that `rbm=None` stands for."""
+        return MixedNormRBM()
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those named `rbm__…` go to every layer's template."""
+        nested = {name[5:]: params.pop(name) for name in list(params) if name.startswith("rbm__")}
+        super().set_params(**params)
+        if nested:
+            self.rbm = self.default_rbm() if self.rbm is None else self.rbm
+            for template in self.rbm if isinstance(self.rbm, list | tuple) else [self.rbm]:
+                template.set_params(**nested)
+        return self
+
+
+@register
 class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
     """A deep belief network: RBMs trained one after another, each on the output of the last.
 
@@ -29,8 +77,9 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
     hidden_layer_sizes : sequence of int
         The units of each layer, from the input up.
     rbm : MixedNormRBM, or a list with one a layer, optional
-        The template that each layer clones. The stack sets its size, seed and verbosity,
-        and only the first layer scales its input or takes `visible`.
+        The template that each layer clones. The stack sets its size, seed and verbosity.
+        Only the first layer scales its input, or has kinds of unit by name. The others have binary
+        units, unless their own template in a list has an object as `visible`.
     random_state : int or RandomState, optional
         The seed from which each layer's derives.
     verbose : bool
@@ -45,9 +94,6 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
     history_ : list of dict
         One entry an epoch, layer after layer.
     """
-
-    rbms_ = Fitted()
-    _state_class = StackState
 
     def __init__(
         self,
@@ -73,7 +119,7 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         layers = self.hidden_layers()
         check_number("layer", layer, -len(layers), below=len(layers), whole=True)
         layers = layers[: layer % len(layers) + 1]
-        codes = self.apply(lambda x: propagate(x, layers), X, max(len(a) for _, a in layers))
+        codes = self.encode(X, layers)
         names = [f"{type(self).__name__.lower()}{j}" for j in range(codes.shape[1])]
         is_top = len(layers) == len(self.rbms_)
         return as_output(self, codes, self.get_feature_names_out() if is_top else names, X)
@@ -86,20 +132,7 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         H : array of shape (n_rows, hidden_layer_sizes[-1])
             The top layer's states or probabilities, such as `transform` returns.
         """
-        return self.in_own_terms(self.visible_means(H), H, expected=True)
-
-    def visible_means(self, H: Any) -> Array:
-        """The means of the first layer's visible units, before they are scaled back."""
-        check_is_fitted(self)
-        rows = in_order(H, self.get_feature_names_out(), "H")
-        for rbm in reversed(self.rbms_[1:]):
-            rows = values(rbm.inverse_transform(rows))
-        return self.rbms_[0].visible_means(rows)
-
-    def hidden_layers(self) -> list[Layer]:
-        """The weights and the hidden biases of each layer."""
-        check_is_fitted(self)
-        return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self.rbms_]
+        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, expected=True)
 
     def epochs_on(
         self, X: Any, held_out: Any, weights: Array = None, warns_of_flat: bool = True
@@ -110,7 +143,7 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         for index, rbm in enumerate(rbms):  # a mistake in the last should not wait for the first
             self._make_layer(rbm, index, rbms[index - 1].n_components if index else None)
         # Layers come back from a checkpoint without the user's code, which the templates have.
-        self._state.rbms = rbms[: len(self._state.rbms or ())]
+        self.rbms_ = rbms[: len(self.layers())]
         for index, rbm in enumerate(rbms):
             if not rbm.has_finished():
                 yield from self._train_layer(rbm, index, X, held_out, weights, warns_of_flat)
@@ -132,9 +165,12 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         rbm.set_params(random_state=seed, verbose=self.verbose)
         expected = self.input_state()
         if n_below is not None:
-            rbm.input_range, rbm.visible = (0.0, 1.0), "binary"
+            # A name speaks of the user's columns, and a shared template of the first layer.
+            if isinstance(rbm.visible, str | Mapping) or not isinstance(self.rbm, list | tuple):
+                rbm.visible = "binary"
+            rbm.input_range = 0.0, 1.0
             expected = {"n_features_in_": n_below, "input_range_": rbm.input_range}
-        begun, fresh = self._state.rbms or [], expected | {"seed_": seed, "history_": []}
+        begun, fresh = self.layers(), expected | {"seed_": seed, "history_": []}
         rbm.set_state(begun[index].get_state() if index < len(begun) else fresh)
         rbm.step_settings(rbm.training_backend())
 
@@ -152,7 +188,7 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         X, held_out = (self.filled(rows) if index else rows for rows in (X, held_out))
         rows = LayerInput(X, self.input_range_, rbm.training_backend(), below, weights)
         epochs = rbm.epochs_on(rows, rows.alike(held_out))
-        self._state.rbms[index:] = [rbm]
+        self.rbms_[index:] = [rbm]
         for record, total in epochs:
             rbm.history_.append(record | {"layer": index})
             yield Epoch(rbm.history_[-1], total)

@@ -74,3 +74,24 @@ def as_output(model: Any, rows: Array, names: Any, like: Any = None) -> Any:
     if library == "polars":
         return frame(rows, schema=None if names is None else list(names), orient="row")
     return frame(rows, like.index if hasattr(like, "iloc") else None, names, copy=False)
+
+
+def as_names(labels: Array) -> list[str]:
+    """Labels as text, so that a model's 7 or 7.0 and a file's "7" are one label."""
+    return [
+        str(int(label) if isinstance(label, float) and label.is_integer() else label)
+        for label in labels.tolist()
+    ]
+
+
+def column_names(label: Any) -> list[str] | None:
+    """The names of a table's label columns, unless it gives them by position."""
+    names = label if isinstance(label, list) else [label]
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def target_names(model: Any) -> list[str]:
+    """The columns that a regressor predicts, by name or else by number."""
+    names = column_names(getattr(model, "preparation_", {}).get("label")) or []
+    n_targets = np.size(model.target_mean_)
+    return names if len(names) == n_targets else [str(i) for i in range(n_targets)]

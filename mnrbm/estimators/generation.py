@@ -1,39 +1,38 @@
 """Draw new rows from a fitted model, and complete damaged ones, on the data's own scale."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.energy import Array, Parameters, hidden_probabilities
+from mnrbm.energy import Array, hidden_probabilities
 from mnrbm.engine import chains
 from mnrbm.engine.batches import from_unit, to_unit
-from mnrbm.estimators.chains import check_tempering
 from mnrbm.estimators.checks import check_number
 from mnrbm.estimators.frames import as_output, input_names, places, values
 from mnrbm.estimators.hardware import chain_backend
-from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.estimators.recipes import check_tempering
 from mnrbm.estimators.table import as_table, decode, with_cells
-from mnrbm.generation import descend, fill_in, sample_stack
+from mnrbm.generating.generation import descend, fill_in, sample_stack
+from mnrbm.generating.tempering import Tempering
 from mnrbm.markov_chains import bernoulli
-from mnrbm.missing import settle
-from mnrbm.tempering import Tempering
+from mnrbm.units.missing import settle
 
 
-def layers_of(model: Any) -> list[MixedNormRBM]:
-    """The RBMs of any of our estimators, from the input up. Anything else has none."""
-    stack = getattr(model, "dbn_", model)
-    return getattr(stack, "rbms_", [stack] if isinstance(stack, MixedNormRBM) else [])
+def layers_of(model: Any) -> list[Any]:
+    """The fitted RBMs of any of our models, from the input up. Anything else has none."""
+    return model.layers() if hasattr(model, "sample_means") else []
 
 
-def generative_parameters(model: Any) -> list[Parameters]:
-    if not (rbms := layers_of(model)):
-        raise ValueError(
-            "The model must be a fitted MixedNormRBM, DBN, DBNClassifier or DBNRegressor."
-        )
-    return [rbm.parameters() for rbm in rbms]
+def _first_layer(model: Any) -> Any:
+    if not hasattr(model, "sample_means"):
+        raise ValueError("The model must be a fitted MixedNormRBM, or another of mnrbm's models.")
+    check_is_fitted(model)
+    return model.layers()[0]
 
 
-def _base_rates(rbm: MixedNormRBM) -> Array:
+def _base_rates(rbm: Any) -> Array:
     """The mean of the visible units of the base-rate model, which has no weights, as one row."""
     base = rbm.parameters()._replace(visible_bias=rbm.base_log_odds_)
     return rbm.units().mean(np.zeros_like(base.hidden_bias)[None], base)
@@ -53,7 +52,7 @@ def sample(
 
     Parameters
     ----------
-    model : fitted MixedNormRBM, DBN, DBNClassifier or DBNRegressor
+    model : any fitted model
         A classifier generates from its stack as pre-trained.
     n_samples : int, optional
         The number of rows, each from a chain of its own. By default 1, or one for each of `start`.
@@ -75,29 +74,40 @@ def sample(
         On the scale of the training data. A data frame, if scikit-learn's output setting says so,
         or if the model has kinds of unit by column and was trained on one.
     """
-    thetas, rng = generative_parameters(model), np.random.default_rng(random_state)
-    if start is None:
-        p = _base_rates(layers_of(model)[-1])
-    else:
-        p = model.apply(lambda x: x, start, 1)
-        for theta in thetas[:-1]:
-            p = hidden_probabilities(p, theta)
-    n_samples = len(p) if n_samples is None else n_samples
+    first, rng = _first_layer(model), np.random.default_rng(random_state)
+    x = None if start is None else model.apply(lambda x: x, start, 1)
+    n_samples = (1 if x is None else len(x)) if n_samples is None else n_samples
     check_number("n_samples", n_samples, 1, whole=True)
     check_number("n_steps", n_steps, 1, whole=True)
-    units, p = layers_of(model)[0].units(), p[np.arange(n_samples) % len(p)].astype(np.float32)
-    if n_temperatures is None and (backend := chain_backend(layers_of(model)[-1])):
-        ends = chains.hidden_ends(bernoulli(p, rng), thetas[-1], n_steps, rng, backend)
-        mean = descend(ends, thetas, rng, units)
-    elif n_temperatures is None:
-        mean = sample_stack(p, thetas, n_steps, rng, units)
-    else:
-        check_tempering(ladder := Tempering(n_temperatures, n_samples, n_steps))
-        top, top_units = thetas[-1], layers_of(model)[-1].units()
-        ends, _ = ladder.run(top_units.draw(p, rng), None, top, top_units, rng)
-        mean = descend(bernoulli(hidden_probabilities(ends, top), rng), thetas, rng, units)
-    rows = mean if probabilities else units.draw(mean, rng)
+    x = None if x is None else x[np.arange(n_samples) % len(x)]
+    mean = model.sample_means(n_samples, x, rng, n_steps=n_steps, n_temperatures=n_temperatures)
+    rows = mean if probabilities else first.units(x).draw(mean, rng)
     return model.in_own_terms(rows.astype(float), expected=probabilities)
+
+
+def sample_layers(
+    rbms: list[Any],
+    n_samples: int,
+    start: Array,
+    rng: np.random.Generator,
+    n_steps: int,
+    n_temperatures: int | None,
+) -> Array:
+    """The first layer's means, after a chain in the top RBM and one pass down."""
+    thetas = [rbm.parameters() for rbm in rbms]
+    units = [rbms[0].units(start), *(rbm.units() for rbm in rbms[1:])]
+    if start is None:
+        p = np.repeat(_base_rates(rbms[-1]), n_samples, axis=0).astype(np.float32)
+    else:
+        p = reduce(hidden_probabilities, thetas[:-1], start).astype(np.float32)
+    if n_temperatures is not None:
+        check_tempering(ladder := Tempering(n_temperatures, n_samples, n_steps))
+        ends, _ = ladder.run(units[-1].draw(p, rng), None, thetas[-1], units[-1], rng)
+        return descend(bernoulli(hidden_probabilities(ends, thetas[-1]), rng), thetas, units, rng)
+    if backend := chain_backend(rbms[-1]):
+        ends = chains.hidden_ends(bernoulli(p, rng), thetas[-1], n_steps, rng, backend)
+        return descend(ends, thetas, units, rng)
+    return sample_stack(p, thetas, units, n_steps, rng)
 
 
 def inpaint(
@@ -107,7 +117,7 @@ def inpaint(
 
     Parameters
     ----------
-    model : fitted MixedNormRBM, DBN, DBNClassifier or DBNRegressor
+    model : any fitted model
         The first RBM does the work.
     X : array or data frame of shape (n_rows, n_features)
         What the masked entries hold does not matter, and may be NaN. A frame's columns are
@@ -126,7 +136,7 @@ def inpaint(
         a frame stays a frame, and a category is the likeliest. Otherwise it is a float array,
         unless scikit-learn's output setting asks for a frame.
     """
-    theta, rng = generative_parameters(model)[0], np.random.default_rng(random_state)
+    rbm, rng = _first_layer(model), np.random.default_rng(random_state)
     check_number("n_steps", n_steps, 1, whole=True)
     table, names = X, getattr(X, "columns", input_names(model))
     order = places(names, input_names(model), "X")
@@ -138,12 +148,11 @@ def inpaint(
         raise ValueError(f"mask must be boolean, of shape {X.shape} or {X.shape[1:]}.")
     if by_column:
         return _inpaint_table(model, X, np.broadcast_to(mask, X.shape), order, n_steps, rng)
-    if not (np.isfinite(X) | mask).all() and not layers_of(model)[0].takes_missing():
+    if not (np.isfinite(X) | mask).all() and not rbm.takes_missing():
         raise ValueError("X holds NaN or infinity outside the mask. Add those entries to mask.")
     known = to_unit(X[:, order], model.input_range_, np.float32)
-    rbm = layers_of(model)[0]
     start = np.broadcast_to(_base_rates(rbm), X.shape)
-    task = known, mask[..., order] | np.isnan(known), start, theta, n_steps, rng
+    task = known, mask[..., order] | np.isnan(known), start, rbm.parameters(), n_steps, rng
     backend = chain_backend(rbm)
     filled = chains.filled_in(*task, backend) if backend else fill_in(*task, rbm.units())
     X[:, order] = np.where(mask[..., order], from_unit(filled, model.input_range_), X[:, order])
@@ -153,7 +162,7 @@ def inpaint(
 def _inpaint_table(
     model: Any, X: Any, mask: Array, order: Any, n_steps: int, rng: np.random.Generator
 ) -> Any:
-    rbm, back = layers_of(model)[0], np.argsort(np.arange(X.shape[1])[order])
+    rbm, back = model.layers()[0], np.argsort(np.arange(X.shape[1])[order])
     blank = with_cells(X, mask, [np.full(len(X), np.nan)] * X.shape[1])
     known = model.states(blank.iloc[:, order] if hasattr(X, "iloc") else blank)
     start = settle(known, rbm.parameters(), rbm.units())

@@ -14,9 +14,11 @@ from mnrbm.estimators.checks import check_number
 from mnrbm.estimators.frames import input_names, places
 from mnrbm.estimators.one_layer import TableLayer
 from mnrbm.markov_chains import complete
-from mnrbm.missing import settle
+from mnrbm.registry import register
+from mnrbm.units.missing import settle
 
 
+@register
 class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
     """Learn a table with holes, and fill each missing cell from the rest of its row.
 
@@ -74,7 +76,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
         return [self._with(X, complete(x, theta, rng, units, n_steps)) for _ in range(n_draws)]
 
     def _with(self, X: Any, means: Array) -> Any:
-        if self._state.columns is None:
+        if not hasattr(self, "columns_"):
             cells = list(from_unit(means, self.input_range_).T)
         else:
             cells = table.decode(means, self.columns_)

@@ -4,22 +4,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnrbm.bounds import listed_log_partition, log_partitions_by_walking
 from mnrbm.energy import Array
 from mnrbm.engine.chains import annealed_log_partitions
 from mnrbm.estimators.checks import check_choice, check_number
 from mnrbm.estimators.hardware import chain_backend
-from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.table import log_scale
+from mnrbm.estimators.table import log_scales
+from mnrbm.generating.bounds import listed_log_partition, log_partitions_by_walking
+from mnrbm.generating.likelihood import (
+    Estimate,
+    ais_log_weights,
+    exact_log_partition,
+    mean_of_weights,
+)
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.likelihood import Estimate, ais_log_weights, exact_log_partition, mean_of_weights
-from mnrbm.surprise import free_energy_of
+from mnrbm.units.surprise import free_energy_of
 
 EXACT_BY_DEFAULT, EXACT_AT_MOST = 20, 30  # units in the smaller layer
 
 
 def log_partition(
-    rbm: MixedNormRBM,
+    rbm: Any,
     method: str = "auto",
     *,
     n_chains: int = 100,
@@ -46,13 +50,16 @@ def log_partition(
     Estimate
         With `.value` and `.stderr`.
     """
-    if not isinstance(rbm, MixedNormRBM):
+    if not hasattr(rbm, "scorable_units"):
         raise TypeError("log_partition takes one MixedNormRBM, such as a DBN's rbms_[0].")
     check_choice("method", method, ("auto", "exact", "ais"))
     check_number("n_chains", n_chains, 2, whole=True)
     check_number("n_steps", n_steps, 1, whole=True)
     theta, units = rbm.parameters(), rbm.scorable_units()
-    is_binary, scale = set(units.kinds) == {"binary"}, log_scale(getattr(rbm, "columns_", []))
+    is_binary, scale = (
+        set(units.kinds) == {"binary"},
+        float(log_scales(getattr(rbm, "columns_", [])).sum()),
+    )
     smaller = min(theta.weights.shape) if is_binary else len(theta.hidden_bias)
     if method == "exact" and smaller > EXACT_AT_MOST:
         raise ArgumentError(
@@ -67,9 +74,7 @@ def log_partition(
     )
 
 
-def _annealed(
-    rbm: MixedNormRBM, x: Array, downwards: bool, n_steps: int, rng: np.random.Generator
-) -> Array:
+def _annealed(rbm: Any, x: Array, downwards: bool, n_steps: int, rng: np.random.Generator) -> Array:
     """The estimate of log Z that a chain from each row of `x` gives."""
     theta, base = rbm.parameters(), rbm.base_log_odds_
     if backend := chain_backend(rbm):
@@ -77,7 +82,7 @@ def _annealed(
     units = rbm.scorable_units()
     if set(units.kinds) == {"binary"} and not downwards:
         return ais_log_weights(theta, base, len(x), n_steps, rng)
-    scale = log_scale(getattr(rbm, "columns_", []))
+    scale = float(log_scales(getattr(rbm, "columns_", [])).sum())
     return log_partitions_by_walking(x, downwards, n_steps, theta, units, base, rng) + scale
 
 
@@ -90,7 +95,7 @@ class Likelihood(NamedTuple):
 
 
 def log_likelihood(
-    rbm: MixedNormRBM,
+    rbm: Any,
     X: Any,
     method: str = "auto",
     *,
@@ -121,12 +126,20 @@ def log_likelihood(
         rows and AIS. `.lower` is the same as `.value` if that is exact, and otherwise by reverse
         AIS from `n_chains` of the rows, which is pessimistic.
     """
-    if not isinstance(rbm, MixedNormRBM):
+    if not hasattr(rbm, "likelihood"):
         raise TypeError("log_likelihood takes one MixedNormRBM, such as a DBN's rbms_[0].")
+    rng = np.random.default_rng(random_state)
+    return rbm.likelihood(X, method, rng, n_chains=n_chains, n_steps=n_steps)
+
+
+def likelihood_of(
+    rbm: Any, X: Any, method: str, rng: np.random.Generator, n_chains: int, n_steps: int
+) -> Likelihood:
+    """An RBM's answer to `log_likelihood`."""
     theta, units, x = rbm.parameters(), rbm.scorable_units(), rbm.states(X)
     if np.isnan(x).any():
         raise ValueError("X has missing cells or new categories. Leave out those rows.")
-    x, rng = 1.0 * (x > 0.5) if rbm.is_binary() else x, np.random.default_rng(random_state)
+    x = 1.0 * (x > 0.5) if rbm.is_binary() else x
     total = log_partition(rbm, method, n_chains=n_chains, n_steps=n_steps, random_state=rng)
     scores, highest = -free_energy_of(x, theta, units), total.value
     if total.stderr:

@@ -1,7 +1,8 @@
 """Find improbable rows, and the cells that make them so, as a scikit-learn outlier detector."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 from mnrbm.energy import Array
 from mnrbm.engine.resampling import spaced_rows
 from mnrbm.estimators import table
-from mnrbm.estimators.base import Attributes
+from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.checks import check_number
 from mnrbm.estimators.frames import in_order, input_names
 from mnrbm.estimators.one_layer import TableLayer
-from mnrbm.estimators.progress import Callback
-from mnrbm.estimators.state import DetectorState, Fitted
-from mnrbm.estimators.weights import select_rows
+from mnrbm.estimators.selection import select_rows
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.surprise import free_energy_of
+from mnrbm.registry import register
+from mnrbm.units.surprise import free_energy_of
 
 NEW_CATEGORY = 10.0  # nats: as if one row in 22,000 had it
 
 
+@register
 class RBMOutlierDetector(OutlierMixin, TableLayer):
     """Score rows by an RBM's free energy, and say which of their cells are to blame.
 
@@ -45,35 +46,26 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         The score below which a row is an outlier.
     """
 
-    offset_ = Fitted()
-    _state_class = DetectorState
-
     def __init__(
         self, rbm: Any = None, *, contamination: float = 0.1, random_state: Any = None
     ) -> None:
         self.rbm, self.contamination, self.random_state = rbm, contamination, random_state
 
-    def fit_from(
-        self,
-        state: Attributes,
-        X: Any,
-        y: Any,
-        validation_data: Any,
-        callback: Callback | None,
-        sample_weight: Any = None,
-        **more_data: Any,
-    ) -> Self:
+    def _epochs(
+        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
+    ) -> Iterator[Epoch]:
         check_number("contamination", self.contamination, 0)
         if not 0 < self.contamination <= 0.5:
             wanted = f" must be above 0 and at most 0.5, not {self.contamination}."
             raise ArgumentError(Argument("contamination"), wanted)
-        super().fit_from(state, X, y, validation_data, callback, sample_weight, **more_data)
+        return super()._epochs(X, y, validation_data, sample_weight)
+
+    def _conclude(self, X: Any, sample_weight: Any) -> None:
         X, _, weights = select_rows(X, None, sample_weight, batch_size=1)
         with warnings.catch_warnings(action="ignore"):  # the fit has given them
             oddness = -self.score_samples(X)
         oddness = oddness if weights is None else oddness[spaced_rows(weights)]
         self.offset_ = -float(np.quantile(oddness, 1 - self.contamination, method="inverted_cdf"))
-        return self
 
     def score_samples(self, X: Any) -> Array:
         """Minus each row's free energy: its log-probability up to a constant. Lower is odder.
@@ -123,7 +115,7 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         return surprise
 
     def _ordered(self, X: Any) -> Any:
-        is_checked = self._state.feature_names_in is not None
+        is_checked = hasattr(self, "feature_names_in_")
         return table.as_table(X if is_checked else in_order(X, input_names(self), "X"))
 
     def _novelty(self, X: Any) -> Array:
@@ -131,7 +123,7 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         X = self._ordered(X)
         surprise = np.zeros(X.shape)
         for i, (cells, column) in enumerate(
-            zip(table.columns_of(X), self._state.columns or (), strict=False)
+            zip(table.columns_of(X), getattr(self, "columns_", ()), strict=False)
         ):
             if column["levels"] and (is_new := table.level_codes(cells, column)[1]).any():
                 far = (

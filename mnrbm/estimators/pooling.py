@@ -9,8 +9,10 @@ from mnrbm.energy import Array, hidden_probabilities
 from mnrbm.estimators.one_layer import OneLayer
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.overlap import MixedNorm
+from mnrbm.registry import register
 
 
+@register
 class GroupNorms(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneLayer):
     """Train an RBM, and describe each row by how active each of its groups is.
 

@@ -1,29 +1,33 @@
 """An RBM's epoch, and what is measured after it."""
 
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mnrbm.categorical import TableUnits
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.backends import Backend, one_numpy_thread
 from mnrbm.engine.batches import LayerInput, layer_output
 from mnrbm.engine.compiled import fastest
 from mnrbm.engine.epoch import fast_epoch, plain_epoch
 from mnrbm.engine.randomness import random_stream
+from mnrbm.engine.steering import FastSteered
+from mnrbm.estimators.checks import of_rbm
 from mnrbm.estimators.table import binary_units, known_cells
-from mnrbm.io.errors import Argument, ArgumentError
+from mnrbm.groups.steering import Steered
+from mnrbm.io.errors import ArgumentError
 from mnrbm.markov_chains import BINARY, BinaryUnits
-from mnrbm.missing import settle
-from mnrbm.surprise import log_conditional
 from mnrbm.training import Settings, State
+from mnrbm.units.categorical import TableUnits
+from mnrbm.units.missing import settle
+from mnrbm.units.surprise import log_conditional
 
 PROBE_ROWS = 256  # an epoch is measured on this many training rows, so that it costs little
 SAMPLED_COLUMNS, SAMPLED_CELLS = 32, 2048
 WEIGHT_LIMIT = 1e3  # a healthy weight stays below about 10
 
-of_rbm = partial(Argument, owner="MixedNormRBM")
+Steering = tuple[Array, float]  # what `Steered` carries from one batch to the next
 
 
 def train_epoch(
@@ -51,6 +55,23 @@ def train_epoch(
             ".",
         )
     return new
+
+
+def steered(
+    settings: Settings, target: float, steering: Steering, backend: Backend, engine: str
+) -> Settings:
+    """The settings of one epoch, whose penalty carries on from `steering`."""
+    strength = float(steering[1]) or Steered.strength  # it is only ever multiplied, so not 0
+    parts = settings.penalty, float(target), backend.asarray(steering[0].astype(np.float32))
+    if engine == "plain":
+        penalty = Steered(*parts, strength)
+    else:
+        penalty = FastSteered(*parts, backend.asarray(np.array(strength)), backend.xp)
+    return replace(settings, penalty=penalty, penalty_strength=1.0)
+
+
+def steering_after(penalty: Steered, backend: Backend) -> Steering:
+    return np.array(backend.to_numpy(penalty.unit_means), np.float32), float(penalty.strength)
 
 
 def measure(
@@ -83,7 +104,8 @@ def epoch_record(
         }
         if isinstance(units, BinaryUnits | TableUnits):
             x = rows.backend.to_numpy(validation.probe(4 * PROBE_ROWS))
-            record["validation_pseudo_likelihood"] = sampled_pseudo_likelihood(x, theta, units)
+            with suppress(NotImplementedError):  # a kind need not list its values
+                record["validation_pseudo_likelihood"] = sampled_pseudo_likelihood(x, theta, units)
     return record
 
 
@@ -93,7 +115,7 @@ def sampled_pseudo_likelihood(x: Array, theta: Parameters, units: Any) -> float:
         x, units = np.rint(x), binary_units(x.shape[1])
     known, rng = known_cells(x, units), random_stream(0)
     columns = rng.permutation(np.flatnonzero(known.any(axis=0)))[:SAMPLED_COLUMNS].tolist()
-    n_cells = SAMPLED_CELLS // (8 if "gaussian" in units.kinds else 1)  # each needs a grid
+    n_cells = SAMPLED_CELLS // (8 if len(units.variance) else 1)  # a density needs a grid
     with one_numpy_thread():
         x = settle(x, theta, units, n_steps=10)
         z, scores = x @ theta.weights + theta.hidden_bias, []

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from mnrbm.energy import Array, hidden_probabilities
 from mnrbm.estimators.checks import check_number
 from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.groups.pruning import choose_units, fold
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.overlap import MixedNorm
-from mnrbm.pruning import choose_units, fold
 
 MOST_ROWS = 10_000  # evenly spaced, on which the units are judged
 

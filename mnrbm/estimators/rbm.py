@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,43 +11,34 @@ from scipy.special import expit, logit
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from mnrbm.categorical import TableUnits
-from mnrbm.conditioning import share_of_rate
+from mnrbm.deep.conditioning import share_of_rate
 from mnrbm.energy import Array, Parameters, hidden_probabilities
 from mnrbm.engine.backends import Backend, NumpyBackend
 from mnrbm.engine.batches import LayerInput, chunks, count_batches
 from mnrbm.engine.flips import fast_pseudo_log_likelihood
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators import table, targets
-from mnrbm.estimators.base import EpochEstimator
-from mnrbm.estimators.chains import check_chains, sampler_for
-from mnrbm.estimators.checks import check_choice, check_number
+from mnrbm.estimators import recipes, table
+from mnrbm.estimators.base import Epoch, Model
+from mnrbm.estimators.checks import check_choice, check_number, is_auto, of_rbm
+from mnrbm.estimators.diagnostics import warn_of_trouble
 from mnrbm.estimators.frames import in_order
 from mnrbm.estimators.hardware import check_memory, check_precision, get_backend, warn_if_slow
-from mnrbm.estimators.health import warn_of_trouble
-from mnrbm.estimators.parts import HostPenalty, units_of
-from mnrbm.estimators.pretraining import epoch_record, of_rbm, train_epoch
-from mnrbm.estimators.progress import Epoch
-from mnrbm.estimators.recipes import (
-    PAPER,
-    SCHEDULES,
-    decay_for,
-    epochs_for,
-    is_auto,
-    recipe_for,
-    resolved,
-)
-from mnrbm.estimators.state import Fitted, RBMState
+from mnrbm.estimators.likelihood import Likelihood, likelihood_of
+from mnrbm.estimators.parts import HostPenalty, units_of, with_defaults
+from mnrbm.estimators.pretraining import epoch_record, steered, steering_after, train_epoch
+from mnrbm.estimators.recipes import BRIGHT, PAPER, SCHEDULES
 from mnrbm.io.errors import ArgumentError
 from mnrbm.markov_chains import BinaryUnits, gibbs_step
-from mnrbm.missing import settle
 from mnrbm.mixed_norm import RULES
-from mnrbm.momentum import at_rest, log_odds
+from mnrbm.momentum import at_rest
 from mnrbm.overlap import MixedNorm, ring_groups
-from mnrbm.surprise import free_energy_of, log_conditionals
+from mnrbm.registry import register
 from mnrbm.training import Settings, State, initial_state
+from mnrbm.units.categorical import TableUnits
+from mnrbm.units.kinds import Units
+from mnrbm.units.missing import settle
+from mnrbm.units.surprise import free_energy_of, log_conditionals
 
-BRIGHT = 0.4  # center="auto" centres input whose mean is above this
 CHOICES = {
     "penalty_rule": tuple(RULES),
     "penalty_step": ("joint", "alternating"),
@@ -61,7 +52,8 @@ CHOICES = {
 }
 
 
-class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstimator):
+@register
+class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
     """A restricted Boltzmann machine with a mixed-norm penalty on its hidden activations.
 
     A setting that is left at "auto" comes from a recipe, which `resolved_params` shows.
@@ -175,11 +167,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
         One entry an epoch.
     """
 
-    components_, intercept_visible_, intercept_hidden_ = Fitted(), Fitted(), Fitted()
-    groups_, n_iter_, base_log_odds_, n_gibbs_calls_ = Fitted(), Fitted(), Fitted(), Fitted()
-    offset_, motion_ = Fitted(since="components"), Fitted(since="components")
-    variances_, steering_ = Fitted(), Fitted()
-    _state_class = RBMState
+    motion_: Any  # the two velocities and the sampler's state, until the fit ends
 
     def __init__(
         self,
@@ -248,7 +236,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
         with self._undone_on_failure():
             rows = self._input(X, sample_weight, is_part=True)
             record = self._train_once(rows, None, self._start(rows))
-        self._state.history.append(record)
+        self.history_.append(record)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -270,18 +258,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
         H : array of shape (n_rows, n_components)
             Hidden states or probabilities, such as `transform` returns.
         """
-        return self.in_own_terms(self.visible_means(H), H, expected=True)
-
-    def visible_means(self, H: Any) -> Array:
-        """The means of the visible units given the hidden layer, before they are scaled back."""
-        theta, h = self.parameters(), in_order(H, self.get_feature_names_out(), "H")
-        h = check_array(h, dtype=[np.float64, np.float32])
-        if h.shape[1] != self._n_features_out:
-            raise ValueError(
-                f"H has {h.shape[1]} columns, but the model has {self._n_features_out} hidden "
-                "units. Pass what transform returns."
-            )
-        return self.units().mean(h, theta)
+        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, expected=True)
 
     def gibbs(self, X: Any) -> Array:
         """One step of a Gibbs chain from each row, on the input's scale. Each call differs.
@@ -292,9 +269,12 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
             The rows at which the chains stand.
         """
         theta = self.parameters()
-        self._state.n_gibbs_calls += 1
+        self.n_gibbs_calls_ += 1
         rng = random_stream(self.seed_, 0, self.n_gibbs_calls_)
-        step = partial(gibbs_step, theta=theta, rng=rng, units=self.units())
+
+        def step(x: Array) -> Array:
+            return gibbs_step(x, theta, rng, units=self.units(x))
+
         return self.in_own_terms(self.apply(step, X, self._n_features_out), X)
 
     def free_energy(self, X: Any) -> Array:
@@ -317,9 +297,8 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
             Rows on the scale of the training data. Under the default `visible` they are thresholded
             at its middle. A missing cell adds no term, and stands at its best guess in the others.
         """
-        if self._state.columns is not None:
-            scales = np.array([table.log_scale([column]) for column in self.columns_])
-            return np.nansum(self.cell_scores(X) - scales, axis=1)
+        if hasattr(self, "columns_"):
+            return np.nansum(self.cell_scores(X) - table.log_scales(self.columns_), axis=1)
         theta = Parameters(*(part.astype(float) for part in self.binary_parameters()))
         width = 4 * self._n_features_out  # the chances of 16 states for every 4 units
         return self.apply(lambda x: fast_pseudo_log_likelihood(1.0 * (x > 0.5), theta), X, width)
@@ -346,16 +325,27 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
 
     def scorable_units(self) -> TableUnits:
         """The visible units column by column, for a formula that sums over their states."""
-        if self._state.columns is not None:
-            return self.units()
+        if isinstance(units := self.units(), TableUnits):
+            return units
         return table.binary_units(len(self.binary_parameters().visible_bias))
+
+    def layers(self) -> list[Any]:
+        return [self] if hasattr(self, "components_") else []
+
+    def likelihood(
+        self, X: Any, method: str, rng: np.random.Generator, **annealing: int
+    ) -> Likelihood:
+        return likelihood_of(self, X, method, rng, **annealing)
+
+    def described_params(self) -> dict[str, Any]:
+        return super().described_params() | self.resolved_params()
 
     def takes_missing(self) -> bool:
         return not (isinstance(self.visible, str) and self.visible == "binary")
 
     def resolved_params(self) -> dict[str, Any]:
         """The constructor's arguments, with the recipe's values in the place of "auto"."""
-        return resolved(self.given_params())
+        return recipes.resolved(self.given_params())
 
     def given_params(self) -> dict[str, Any]:
         """The constructor's arguments as they were given, without those of a subclass."""
@@ -376,11 +366,14 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
             )
         return self.parameters()
 
-    def units(self) -> Any:
-        """The object for the visible units."""
-        if self._state.columns is not None:
-            return table.units_for(self.columns_, self._state.variances)
-        return units_of(self.visible)
+    def units(self, x: Array = None) -> Any:
+        """The object for the visible units, and for chains that stand for any states `x`."""
+        by_column = hasattr(self, "columns_")
+        units = table.units_for(self.columns_) if by_column else units_of(self.visible)
+        if not isinstance(units, Units):  # it has the three methods alone
+            return units
+        units = units.with_variance(self.variances_) if hasattr(self, "variances_") else units
+        return units if x is None else units.given(x)
 
     def is_binary(self) -> bool:
         """Whether the visible units are 0 or 1, so that input is read as probabilities."""
@@ -419,11 +412,21 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
         for name, choices in CHOICES.items():
             check_choice(name, params[name], choices, owner="MixedNormRBM")
         if self.target_activation is not None:
-            targets.check_target(self.target_activation, self.penalty_rule)
+            self._check_target()
         if table.is_table_setting(self.visible):
             self._check_table_settings()
-        check_chains(self.given_params())
+        recipes.check_chains(self.given_params())
         check_memory([1, self.n_components], copies=100)  # before the groups are listed
+
+    def _check_target(self) -> None:
+        target = self.target_activation
+        if not (isinstance(target, Real) and 0 < float(target) < 1):
+            fault = f" must lie between 0 and 1, such as 0.05, not {target!r:.40}."
+            raise ArgumentError(of_rbm("target_activation"), fault)
+        if self.penalty_rule != "gradient":
+            raise ArgumentError(
+                of_rbm("target_activation"), " needs ", of_rbm("penalty_rule", "gradient"), "."
+            )
 
     def _check_table_settings(self) -> None:
         if not is_auto(self.input_range):
@@ -444,16 +447,14 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
     def step_settings(self, backend: Backend) -> Settings:
         """The checked settings of a step, with its three parts made ready for this backend."""
         self.check_settings()
-        if self._state.is_usable and len(self.components_) != self.n_components:
+        if self.layers() and len(self.components_) != self.n_components:
             raise ValueError("n_components has changed since training began. Call fit to restart.")
-        params = self.resolved_params()
-        true_chain = (
-            params["persistent"] or params["n_gibbs_steps"] > 1 or bool(self._state.columns)
-        )
+        params, is_table = self.resolved_params(), isinstance(self.units(), TableUnits)
+        true_chain = params["persistent"] or params["n_gibbs_steps"] > 1 or is_table
         parts = {
             "penalty": self._penalty(backend),
             "units": self.units(),
-            "sampler": sampler_for(params),
+            "sampler": recipes.sampler_for(params),
             "sample_visible": true_chain if self.sample_visible == "auto" else self.sample_visible,
         }
         if is_auto(params["weight_decay"]):  # `partial_fit` cannot tell how many rows there are
@@ -467,12 +468,12 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
 
     def has_finished(self) -> bool:
         """Whether `fit` has run to its end."""
-        return self._state.is_usable and self._state.motion is None
+        return bool(self.layers()) and self.motion_ is None
 
     @property
     def penalty_strength_(self) -> float:
         check_is_fitted(self)
-        return float(self._state.steering[1] if self._state.steering else self.penalty_strength)
+        return float(self.steering_[1] if hasattr(self, "steering_") else self.penalty_strength)
 
     @property
     def _n_features_out(self) -> int:
@@ -485,7 +486,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
 
     def _layout(self) -> Any:
         if callable(self.groups):  # it may be random, so it is asked only once
-            return self._state.groups or self.groups(self.n_components)
+            return getattr(self, "groups_", None) or self.groups(self.n_components)
         if self.groups is not None:
             return self.groups
         if isinstance(self.penalty, MixedNorm):
@@ -494,7 +495,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
 
     def _penalty(self, backend: Backend) -> Any:
         norm = MixedNorm(self._layout(), self.n_components)
-        self._state.groups = [[int(j) for j in group] for group in norm.groups]
+        self.groups_ = [[int(j) for j in group] for group in norm.groups]
         penalty = norm if self.penalty is None else self.penalty
         if type(penalty) is not MixedNorm:
             if self.penalty_rule != "gradient":
@@ -521,67 +522,56 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
 
     def _start(self, rows: LayerInput) -> Settings:
         """Give the model its random start, unless it has one."""
-        settings, state = self.step_settings(rows.backend), self._state
+        settings = self.step_settings(rows.backend)
         check_memory([rows.width, self.n_components], copies=6)
         warn_if_slow(rows.backend)
         rows.keep_if_worthwhile()
-        if not state.is_usable and state.columns is not None:
-            self._start_table(rows)
-        elif not state.is_usable:
-            mean, zeros = rows.mean(), np.zeros(rows.width, dtype=np.float32)
-            needed = self.persistent or mean.mean() > BRIGHT
-            center = needed if is_auto(asked := self.resolved_params()["center"]) else asked
-            state.offset, state.n_gibbs_calls = mean.astype(np.float32) if center else None, 0
-            state.base_log_odds = log_odds(mean, rows.n_seen) if self.is_binary() else zeros
-            bias = (zeros if self.visible_bias_init == "zero" else state.base_log_odds).copy()
-            self._keep(self._random_start(bias))
+        if not self.layers():
+            self._start_at_random(rows.mean(), rows.n_seen)
         return settings if rows.below else self._slowed_if_wide(settings)
 
     def _slowed_if_wide(self, settings: Settings) -> Settings:
         """The paper's rate, unless it was asked for, falls for input wider than its images."""
-        is_papers = is_auto(self.learning_rate) and recipe_for(self.given_params()) is PAPER
+        is_papers = is_auto(self.learning_rate) and recipes.recipe_for(self.given_params()) is PAPER
         if not (is_papers and self.is_binary()):
             return settings
         share = share_of_rate(expit(self.base_log_odds_))
         return replace(settings, learning_rate=share * settings.learning_rate)
 
-    def _random_start(self, visible_bias: Array) -> State:
-        state, scale = self._state, float(self.weight_scale)
-        rng = random_stream(state.seed)
-        start = initial_state(visible_bias, self.n_components, scale, state.offset, rng)
-        if self.target_activation:
-            start.theta.hidden_bias[:] += logit(self.target_activation)
-        return start
-
-    def _start_table(self, rows: LayerInput) -> None:
-        """Start each column at its base rate, given the share of hidden units that will be on."""
-        state, scale = self._state, float(self.weight_scale)
-        state.base_log_odds, offset = table.base_rates(self.units(), rows.mean(), rows.n_seen)
-        state.offset, state.n_gibbs_calls = offset if self.center else None, 0
-        bias = state.base_log_odds * (self.visible_bias_init != "zero")
-        start = self._random_start(bias)
-        share_on = self.target_activation or 0.5
-        start.theta.visible_bias[:] -= share_on * start.theta.weights.sum(axis=1)
-        # With a larger variance, random weights this strong would drive the chains apart.
-        variance = 2 / max(2, self.n_components * scale**2)
-        n_gaussian = self.units().kinds.count("gaussian")
-        state.variances = np.full(n_gaussian, variance, np.float32)
+    def _start_at_random(self, mean: Array, n_rows: int) -> None:
+        """Start each unit at its base rate, with small random weights."""
+        units, scale, target = self.units(), float(self.weight_scale), self.target_activation
+        is_table, center = isinstance(units, TableUnits), self.resolved_params()["center"]
+        if is_auto(center):
+            center = is_table or self.persistent or mean.mean() > BRIGHT
+        offset = table.offset_of(units, mean) if is_table else mean
+        self.offset_, self.n_gibbs_calls_ = offset.astype(np.float32) if center else None, 0
+        self.base_log_odds_ = base = with_defaults(units).base_bias(mean, n_rows)
+        bias = np.zeros_like(base) if self.visible_bias_init == "zero" else base.copy()
+        rng = random_stream(self.seed_)
+        start = initial_state(bias, self.n_components, scale, self.offset_, rng)
+        if target:
+            start.theta.hidden_bias[:] += logit(target)
+        if is_table:  # allow for the share of hidden units that will be on
+            start.theta.visible_bias[:] -= (target or 0.5) * start.theta.weights.sum(axis=1)
+            # With a larger variance, random weights this strong would drive the chains apart.
+            variance = 2 / max(2, self.n_components * scale**2)
+            self.variances_ = np.full(len(units.variance), variance, np.float32)
         self._keep(start)
 
-    def _keep(self, training: State) -> None:
-        state = self._state
-        W, state.intercept_visible, state.intercept_hidden = training.theta
-        state.components, state.n_iter = W.T, training.epoch
-        state.motion = training.velocity, training.penalty_velocity, training.chains
-        if training.units:
-            state.variances = training.units.variance.astype(np.float32)
+    def _keep(self, state: State) -> None:
+        W, self.intercept_visible_, self.intercept_hidden_ = state.theta
+        self.components_, self.n_iter_ = W.T, state.epoch
+        self.motion_ = state.velocity, state.penalty_velocity, state.chains
+        if isinstance(state.units, TableUnits):
+            self.variances_ = state.units.variance.astype(np.float32)
 
     def _training_state(self) -> State:
         """Undo `_keep`. A loaded model holds its velocities as plain tuples."""
         theta = self.parameters()
         velocity, of_penalty, chains = self.motion_ or (at_rest(theta), None, None)
         of_penalty = Parameters(*of_penalty) if of_penalty else None
-        units = self.units() if self._state.columns else None
+        units = units if isinstance(units := self.units(), Units) else None
         velocity = Parameters(*velocity)
         return State(theta, velocity, of_penalty, self.offset_, chains, self.n_iter_, units)
 
@@ -590,12 +580,14 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
     ) -> dict[str, Any]:
         if self.n_iter_ < self.warmup_epochs:
             settings = replace(settings, momentum=self.resolved_params()["warmup_momentum"])
-        state, target = self._state, self.target_activation
-        if target is not None:
-            before = state.steering or (np.full(self.n_components, target), self.penalty_strength)
-            settings = targets.steered(settings, target, before, rows.backend, self.engine)
+        if target := self.target_activation:
+            fresh = np.full(self.n_components, target), self.penalty_strength
+            before = getattr(self, "steering_", fresh)
+            settings = steered(settings, target, before, rows.backend, self.engine)
         self._keep(train_epoch(self._training_state(), rows, settings, self.seed_, self.engine))
-        state.steering = target and targets.steering_after(settings.penalty, rows.backend)
+        self.__dict__.pop("steering_", None)
+        if target:
+            self.steering_ = steering_after(settings.penalty, rows.backend)
         position = {"phase": "pretrain", "layer": 0, "epoch": self.n_iter_}
         return position | epoch_record(self.parameters(), rows, validation, self.units())
 
@@ -603,14 +595,16 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
         self, rows: LayerInput, validation: LayerInput | None, settings: Settings
     ) -> Iterator[Epoch]:
         params = self.given_params()
-        total = epochs_for(params, count_batches(rows.n_seen, self.batch_size))
-        settings = replace(settings, weight_decay=decay_for(params, rows.n_seen, rows.width))
+        total = recipes.epochs_for(params, count_batches(rows.n_seen, self.batch_size))
+        settings = replace(
+            settings, weight_decay=recipes.decay_for(params, rows.n_seen, rows.width)
+        )
         rate = settings.learning_rate
         schedule = SCHEDULES[self.resolved_params()["learning_rate_schedule"]]
         while self.n_iter_ < total:
             settings = replace(settings, learning_rate=rate * schedule(self.n_iter_ / total))
             yield Epoch(self._train_once(rows, validation, settings), total)
-        self._state.motion = None  # a finished model needs no velocities, and is half the size
+        self.motion_ = None  # a finished model needs no velocities, and is half the size
 
     def _epochs(
         self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
@@ -619,3 +613,16 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, EpochEstim
         yield from self.epochs_on(rows, rows.alike(held_out))
         if self.n_iter_:
             warn_of_trouble(self, rows)
+
+
+def checked_codes(model: Any, H: Any) -> Array:
+    """What a model's `transform` returned, as an array."""
+    check_is_fitted(model)
+    names = model.get_feature_names_out()
+    h = check_array(in_order(H, names, "H"), dtype=[np.float64, np.float32])
+    if h.shape[1] != len(names):
+        raise ValueError(
+            f"H has {h.shape[1]} columns, but the model has {len(names)} hidden "
+            "units. Pass what transform returns."
+        )
+    return h

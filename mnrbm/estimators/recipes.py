@@ -1,16 +1,24 @@
-"""What an RBM's settings mean while they are left at "auto"."""
+"""What an RBM's settings mean while they are left at "auto", and which of them go together."""
 
 import math
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
-from mnrbm.estimators.chains import can_jump, persist
+import numpy as np
+
+from mnrbm.contrastive_divergence import PersistentChains
+from mnrbm.estimators.checks import check_number, is_auto, of_rbm
+from mnrbm.estimators.parts import CheckedSampler
 from mnrbm.estimators.table import is_table_setting
+from mnrbm.generating.jumps import JumpingChains
+from mnrbm.generating.tempering import Tempering
+from mnrbm.io.errors import ArgumentError
 
 Recipe = dict[str, Any]
 
 DEFAULT_EPOCHS, LEAST_UPDATES = 50, 500
+BRIGHT = 0.4  # center="auto" centres input whose mean is above this
 # The share of the learning rate that is left, by the share of the epochs that are done.
 SCHEDULES: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1,
@@ -28,6 +36,26 @@ PAPER: Recipe = {
     "jumps": False,
     "least_updates": LEAST_UPDATES,  # no argument: it is what n_iter=None stands for
 }
+# What a sampler decides for itself, each with the value that asks nothing of it.
+LEFT_TO_A_SAMPLER = {
+    "persistent": False,
+    "jumps": False,
+    "n_gibbs_steps": 1,
+    "sample_visible": "auto",
+}
+
+
+def persist(params: dict[str, Any]) -> bool:
+    """Whether chains that persist were asked for. The settings need not have been checked."""
+    asked = np.array_equal(params["persistent"], True)
+    return asked or isinstance(params["sampler"], PersistentChains | Tempering)
+
+
+def can_jump(params: dict[str, Any]) -> bool:
+    """Whether the chains are the estimator's own, persist, and hold binary states."""
+    needed: dict[str, Any] = {"persistent": True, "visible": "binary"}
+    are_drawn = not np.array_equal(params["sample_visible"], False)
+    return are_drawn and all(np.array_equal(params[name], needed[name]) for name in needed)
 
 
 def table_recipe(params: dict[str, Any]) -> Recipe:
@@ -81,10 +109,6 @@ def recipe_for(params: dict[str, Any]) -> Recipe:
     return chains_recipe(params) if follows_chains_recipe(params) else PAPER
 
 
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
 def resolved(params: dict[str, Any]) -> dict[str, Any]:
     """An RBM's arguments, with its recipe's values in the place of "auto"."""
     recipe = recipe_for(params)
@@ -106,3 +130,32 @@ def decay_for(params: dict[str, Any], n_rows: int, n_features: int) -> float:
         return decay
     crowding = min(n_features, _n_hidden(params)) / n_rows
     return min(0.15, PAPER["weight_decay"] + 0.15 * crowding**2)
+
+
+def check_tempering(sampler: Tempering) -> None:
+    """Refuse a ladder that cannot run."""
+    for name, least in {"n_temperatures": 2, "n_chains": 1, "n_steps": 1}.items():
+        check_number(name, getattr(sampler, name), least, whole=True)
+
+
+def check_chains(given: dict[str, Any]) -> None:
+    """Refuse settings that contradict each other."""
+    if isinstance(given["sampler"], Tempering):
+        check_tempering(given["sampler"])
+    for name, idle in LEFT_TO_A_SAMPLER.items():
+        if given["sampler"] is not None and given[name] not in (idle, "auto", None):
+            raise ArgumentError(
+                "With ", of_rbm("sampler"), " running the chains, leave out ", of_rbm(name), "."
+            )
+    if np.array_equal(given["jumps"], True) and not can_jump(given):
+        raise ArgumentError(
+            *(of_rbm("jumps", True), " needs ", of_rbm("persistent", True)),
+            ", and binary visible units that are sampled.",
+        )
+
+
+def sampler_for(params: dict[str, Any]) -> Any:
+    """The sampler of these resolved settings, or None if the engine runs the chains itself."""
+    if params["jumps"]:
+        return JumpingChains(params["batch_size"], params["n_gibbs_steps"])
+    return None if params["sampler"] is None else CheckedSampler(params["sampler"])

@@ -1,6 +1,7 @@
 """A stack under a linear layer, as a scikit-learn regressor."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,24 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import assert_all_finite, check_array
 
+from mnrbm.backpropagation import Network
+from mnrbm.deep.regression import MODEST_GAIN, squared_error, standardise
 from mnrbm.energy import Array
 from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators import tuning
-from mnrbm.estimators.base import Attributes
-from mnrbm.estimators.network import SOLVER_DEFAULTS, NetworkEstimator
-from mnrbm.estimators.state import Fitted, RegressorState
-from mnrbm.regression import mean_and_spread, standardise
-from mnrbm.stacking import Layer
+from mnrbm.estimators.base import Epoch
+from mnrbm.estimators.frames import target_names
+from mnrbm.estimators.measures import regression_scores
+from mnrbm.estimators.network import SOLVER_DEFAULTS, Defaults, NetworkEstimator
+from mnrbm.estimators.selection import Selection
+from mnrbm.estimators.tuning import Batches, Lesson, Record, scores_of
+from mnrbm.registry import register
+from mnrbm.units.gaussian import mean_and_spread
 
 # Early stopping ends the fit, so its epochs are many and short.
 REGRESSION_DEFAULTS = SOLVER_DEFAULTS | {"cg": SOLVER_DEFAULTS["cg"] | {"n_iter": 100}}
 
 
+@register
 class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     """A DBN that is pre-trained without targets, given a linear layer, and fine-tuned with them.
 
@@ -34,7 +40,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         The units of each layer, from the input up.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. The first also sets the input range, and
-        the engine, backend and device of fine-tuning.
+        the backend and the device of fine-tuning.
     pretrained : DBN, optional
         A fitted stack to start from. It is copied, not refitted, and its sizes and input range
         hold. Wrap it in scikit-learn's `FrozenEstimator` to let it survive `clone`.
@@ -92,11 +98,16 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    target_mean_, target_scale_ = Fitted(), Fitted()
-    _state_class = RegressorState
-    _owner, _output, _prior = "DBNRegressor", tuning.LINEAR, "the targets' mean"
-    _solver_defaults, _lone_batch_searches, _standard_searches = REGRESSION_DEFAULTS, 10, 10
-    _fresh_spread = 0.5  # a smoother start than the classifier's, which fits less of the noise
+    defaults = Defaults(
+        "DBNRegressor",
+        REGRESSION_DEFAULTS,
+        MODEST_GAIN,
+        lone_batch_searches=10,
+        standard_searches=10,
+        fresh_spread=0.5,  # a smoother start than the classifier's, which fits less of the noise
+    )
+    target_mean_: Any
+    target_scale_: Any
 
     def __init__(
         self,
@@ -141,14 +152,39 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         scores = self._scores(X).astype(float).reshape(-1, *np.shape(self.target_mean_))
         return self.target_mean_ + self.target_scale_ * scores
 
-    def _as_array(self, y: Any) -> Array:
-        return check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=False, input_name="y")
+    def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """R² and the root mean squared error, for each target and on average."""
+        truth, predicted = (np.reshape(part, (len(y), -1)) for part in (y, self.predict(X)))
+        columns = zip(target_names(self), truth.T, predicted.T, strict=True)
+        targets = [{"name": name} | regression_scores(*pair) for name, *pair in columns]
+        return regression_scores(truth, predicted) | {"targets": targets}
 
-    def _encode(self, y: Array, weights: Array = None) -> Array:
+    def _epochs(
+        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
+    ) -> Iterator[Epoch]:
+        first, backend = self._first_layer()
+        train = self._select(X, first, sample_weight, self._checked_y(X, y, _as_numbers))
+        train = train._replace(y=self._targets(train.y, train.weights))
+        watched = self._validation_set(validation_data, lambda y: self._targets(_as_numbers(y)))
+        prior = np.zeros(train.y.shape[1], dtype=np.float32)
+        train, watched = yield from self._pretrain(train, train, watched, prior)
+
+        rows = self._input(train, backend)
+        lesson = Lesson(
+            rows,
+            partial(self._batches, rows, train.y),
+            squared_error,
+            partial(_measure, rows, watched),
+            partial(self._epochs_since_best, merit=_merit),
+            self._standard(rows),
+        )
+        yield from self._fine_tune(lesson, *self._under_an_output(len(prior), lesson))
+
+    def _targets(self, y: Array, weights: Array = None) -> Array:
         """The standardised targets, one column each. The first to arrive fix the standard."""
         assert_all_finite(y, input_name="y")
-        if self._state.target_mean is None:
-            self._state.target_mean, self._state.target_scale = mean_and_spread(y, weights)
+        if not hasattr(self, "target_mean_"):
+            self.target_mean_, self.target_scale_ = mean_and_spread(y, weights)
         y, n_outputs = y.reshape(len(y), -1), np.size(self.target_mean_)
         if y.shape[1] != n_outputs:
             raise ValueError(
@@ -157,22 +193,28 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
             )
         return standardise(y, self.target_mean_, self.target_scale_)
 
-    def _prior_scores(self, targets: Array, weights: Array) -> Array:
-        return np.zeros(targets.shape[1], dtype=np.float32)
+    def _batches(self, rows: LayerInput, targets: Array, rng: np.random.Generator) -> Batches:
+        order = rows.shuffled(rng)
+        shuffled, size = rows.backend.asarray(targets[order]), self._setting("batch_size")
+        return ((x, shuffled[place]) for place, x in rows.batches(order, size))
 
-    def _batches(
-        self, rows: LayerInput, targets: Array, rng: np.random.Generator
-    ) -> Iterator[tuple[Array, Array]]:
-        return tuning.target_batches(rows, targets, self._setting("batch_size"), rng)
 
-    def _validate(self, layers: Sequence[Layer], rows: LayerInput, targets: Array) -> Attributes:
-        scores, weights = tuning.scores_of(layers, rows), rows.row_weights
-        losses = np.square(scores - targets).sum(axis=1) / 2
-        record = {"validation_loss": float(np.average(losses, weights=weights))}
-        if len(targets) > 1:  # one row has no variance to explain
-            record["validation_r2"] = float(r2_score(targets, scores, sample_weight=weights))
-        return record
+def _as_numbers(y: Any) -> Array:
+    return check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=False, input_name="y")
 
-    def _merit(self, record: Attributes) -> Any:
-        # Of equal epochs the first is best, so a fit that has come to rest runs out of patience.
-        return -record["validation_loss"], record["phase"] == "top", -record["epoch"]
+
+def _measure(rows: LayerInput, watched: Selection | None, network: Network) -> Record:
+    """The figures of validation rows, for `history_`."""
+    if watched is None:
+        return {}
+    scores, (_, targets, weights) = scores_of(network, rows.alike(watched.X)), watched
+    losses = np.square(scores - targets).sum(axis=1) / 2
+    record = {"validation_loss": float(np.average(losses, weights=weights))}
+    if len(targets) > 1:  # one row has no variance to explain
+        record["validation_r2"] = float(r2_score(targets, scores, sample_weight=weights))
+    return record
+
+
+def _merit(record: Record) -> Any:
+    # Of equal epochs the first is best, so a fit that has come to rest runs out of patience.
+    return -record["validation_loss"], record["phase"] == "top", -record["epoch"]

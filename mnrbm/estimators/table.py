@@ -8,27 +8,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mnrbm.categorical import TableUnits
 from mnrbm.energy import Array
 from mnrbm.engine.batches import dense
 from mnrbm.estimators.checks import check_choice
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.momentum import log_odds
-from mnrbm.regression import mean_and_spread
+from mnrbm.units.categorical import TableUnits
+from mnrbm.units.gaussian import mean_and_spread
+from mnrbm.units.kinds import Column, Kind, named_kinds
 
-KINDS = ("binary", "gaussian", "categorical")
-MOST_CATEGORIES = 1000
-FARTHEST = 1e6  # standard deviations; the square of one further out might overflow
-Column = dict[str, Any]  # name, kind, center, scale, levels, is_category
+
+def kind_names() -> tuple[str, ...]:
+    return "auto", *sorted(named_kinds())
+
+
+def kind_of(column: Column) -> type[Kind]:
+    if (kind := named_kinds().get(column["kind"])) is None:
+        raise ValueError(
+            f"Column {column['name']!r} has units of the kind {column['kind']!r}, which is "
+            "unknown. Import the module that registers it, or upgrade mnrbm."
+        )
+    return kind
 
 
 def is_table_setting(visible: Any) -> bool:
     """Whether `visible` chooses kinds by column. It refuses a kind that does not exist."""
     if isinstance(visible, Mapping):
         for kind in visible.values():
-            check_choice("visible", kind, ("auto", *KINDS))
+            check_choice("visible", kind, kind_names())
     elif isinstance(visible, str):
-        check_choice("visible", visible, ("auto", *KINDS))
+        check_choice("visible", visible, kind_names())
     return isinstance(visible, Mapping) or (isinstance(visible, str) and visible != "binary")
 
 
@@ -78,21 +86,19 @@ def _describe(cells: Any, name: Any, kind: str, weights: Array) -> Column:
         known = ~np.isnan(numbers)
         mean, spread = mean_and_spread(numbers[known], None if weights is None else weights[known])
         column |= {"center": float(mean), "scale": float(spread) or 1.0}
-    levels = [] if kind == "gaussian" else pd.Series(cells).dropna().drop_duplicates().tolist()
+    has_levels = kind == "auto" or named_kinds()[kind].most_levels
+    levels = pd.Series(cells).dropna().drop_duplicates().tolist() if has_levels else []
     if kind == "auto":
         is_measured = numbers is not None and not is_category and len(levels) > 2
         kind = "binary" if len(levels) == 2 else "gaussian" if is_measured else "categorical"
-    fault = {
-        "gaussian": "holds text" * (numbers is None),
-        "binary": f"has {len(levels):,} different values" * (len(levels) > 2),
-        "categorical": f"has over {MOST_CATEGORIES:,} values" * (len(levels) > MOST_CATEGORIES),
-    }[kind]
-    if fault:
+    most = named_kinds()[kind].most_levels
+    if len(levels) > most > 0 or (numbers is None and not most):
+        fault = f"has {len(levels):,} different values, over {most:,}" if most else "holds text"
         mend = "Leave it out, or give it another kind with "
         raise ArgumentError(
             f"Column {name!r} {fault}, so it cannot be {kind}. {mend}", Argument("visible"), "."
         )
-    if kind == "gaussian":
+    if not most:
         return column | {"kind": kind, "levels": None}
     levels = sorted(np.array(levels, object), key=lambda level: (isinstance(level, str), level))
     return column | {"kind": kind if levels[1:] else "categorical", "levels": levels}
@@ -112,7 +118,7 @@ def describe_columns(X: Any, visible: Any, weights: Array = None) -> list[Column
 
 
 def size_of(column: Column) -> int:
-    return len(column["levels"]) if column["kind"] == "categorical" else 1
+    return kind_of(column).size(column)
 
 
 def unit_names(columns: list[Column], names: Any) -> list[str]:
@@ -124,13 +130,13 @@ def unit_names(columns: list[Column], names: Any) -> list[str]:
     ]
 
 
-def units_for(columns: list[Column], variance: Array) -> TableUnits:
-    return TableUnits([column["kind"] for column in columns], [*map(size_of, columns)], variance)
+def units_for(columns: list[Column]) -> TableUnits:
+    return TableUnits([column["kind"] for column in columns], [*map(size_of, columns)])
 
 
 def binary_units(width: int) -> TableUnits:
     """The default units, as a table of binary columns."""
-    return TableUnits(["binary"] * width, [1] * width, np.empty(0))
+    return TableUnits(["binary"] * width, [1] * width)
 
 
 def known_cells(x: Array, units: TableUnits) -> Array:
@@ -138,9 +144,9 @@ def known_cells(x: Array, units: TableUnits) -> Array:
     return ~np.isnan(x[:, np.cumsum(units.sizes) - 1])
 
 
-def log_scale(columns: list[Column]) -> float:
-    """What a log-density of the standardised columns exceeds one in their own units by."""
-    return float(np.log([c["scale"] for c in columns if c["kind"] == "gaussian"]).sum())
+def log_scales(columns: list[Column]) -> Array:
+    """For each column, what a log-density of its units exceeds one in the user's terms by."""
+    return np.array([kind_of(column).log_scale(column) for column in columns])
 
 
 def level_codes(cells: Any, column: Column) -> tuple[Array, Array]:
@@ -151,28 +157,33 @@ def level_codes(cells: Any, column: Column) -> tuple[Array, Array]:
     return codes, (codes < 0) & (found >= 0)
 
 
+def _numbers_or_codes(cells: Any, column: Column) -> Array:
+    """A column as its kind takes it, with NaN for a missing cell or a new category."""
+    name, numbers = column["name"], _as_numbers(cells, column["name"])
+    if column["levels"] is None:
+        if numbers is None:
+            raise ValueError(f"Column {name!r} holds text, but in training it held numbers.")
+        return numbers
+    codes, is_new = level_codes(cells, column)
+    if is_new.any():
+        example = np.asarray(cells, dtype=object)[is_new][0]
+        warnings.warn(
+            f"Column {name!r} has values that training never saw, such as {example!r:.40}. "
+            f"The machine takes them as missing: {is_new.sum():,} of {len(codes):,}.",
+            stacklevel=3,
+        )
+    return np.where(codes < 0, np.nan, codes)
+
+
 def encode(X: Any, columns: list[Column]) -> Array:
     """Rows as visible states. Each unit of a missing cell, or of a new category, is NaN."""
     dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
     states, start = np.empty((len(X), sum(map(size_of, columns))), dtype, order="F"), 0
     for cells, column in zip(columns_of(X), columns, strict=True):
-        name, block = column["name"], states[:, start : (start := start + size_of(column))]
-        numbers = _as_numbers(cells, name)
-        if column["kind"] == "gaussian":
-            if numbers is None:
-                raise ValueError(f"Column {name!r} holds text, but in training it held numbers.")
-            block[:, 0] = ((numbers - column["center"]) / column["scale"]).clip(-FARTHEST, FARTHEST)
-            continue
-        codes, is_new = level_codes(cells, column)
-        block[:] = codes[:, None] == (np.arange(block.shape[1]) + (column["kind"] == "binary"))
-        block[codes < 0] = np.nan
-        if is_new.any():
-            example = np.asarray(cells, dtype=object)[is_new][0]
-            warnings.warn(
-                f"Column {name!r} has values that training never saw, such as {example!r:.40}. "
-                f"The machine takes them as missing: {is_new.sum():,} of {len(X):,}.",
-                stacklevel=2,
-            )
+        block = states[:, start : (start := start + size_of(column))]
+        numbers = _numbers_or_codes(cells, column)
+        block[:] = kind_of(column).encode(numbers, column)
+        block[np.isnan(numbers)] = np.nan
     return np.ascontiguousarray(states)
 
 
@@ -181,13 +192,12 @@ def decode(means: Array, columns: list[Column], expected: bool = False) -> list[
     cells = []
     ends = np.cumsum([*map(size_of, columns)])[:-1]
     for block, column in zip(np.split(means, ends, axis=1), columns, strict=True):
-        if column["kind"] == "gaussian":
-            cells.append(column["center"] + column["scale"] * block[:, 0].astype(float))
-            continue
-        chances = np.hstack([1 - block, block]) if column["kind"] == "binary" else block
-        levels = pd.Series(column["levels"]).to_numpy()
-        is_averaged = expected and column["center"] is not None and not column["is_category"]
-        cells.append(chances @ levels if is_averaged else levels[chances.argmax(axis=1)])
+        decoded = kind_of(column).decode(block, column)
+        if column["levels"] is not None:
+            levels = pd.Series(column["levels"]).to_numpy()
+            is_averaged = expected and column["center"] is not None and not column["is_category"]
+            decoded = decoded @ levels if is_averaged else levels[decoded.argmax(axis=1)]
+        cells.append(decoded)
     return cells
 
 
@@ -222,9 +232,10 @@ def with_cells(X: Any, mask: Array, cells: list[Array]) -> Any:
     return filled
 
 
-def base_rates(units: TableUnits, mean: Array, n_rows: int) -> tuple[Array, Array]:
-    """The biases of independent columns with these means, and the offset that centres them."""
-    kinds = np.repeat(units.kinds, units.sizes)
-    share = np.where(kinds == "gaussian", 0, mean)
-    bias = np.where(kinds == "binary", log_odds(share, n_rows), np.log(share + 1 / n_rows))
-    return np.where(kinds == "gaussian", 0, bias).astype(np.float32), share.astype(np.float32)
+def offset_of(units: TableUnits, mean: Array) -> Array:
+    """What centring subtracts: the mean, but nothing from a column whose variance is learnt."""
+    offset = mean.copy()
+    for places, part in units.parts.values():
+        if len(part.variance):
+            offset[places] = 0
+    return offset

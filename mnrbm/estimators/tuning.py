@@ -1,177 +1,89 @@
-"""An epoch of fine-tuning on either engine, and what is measured after it."""
+"""What fine-tuning learns from, and in which terms."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnrbm.adam import Prepare, tune_by_adam
-from mnrbm.backpropagation import Criterion, cross_entropy
-from mnrbm.conjugate_gradient import FIRST_GAIN, minimise
+from mnrbm.backpropagation import Criterion, Network, sweep_up
+from mnrbm.deep.adam import Prepare
+from mnrbm.deep.conditioning import for_plain_input, for_standard_input, revive, standard_of
 from mnrbm.energy import Array
-from mnrbm.engine import network
 from mnrbm.engine.backends import Backend
-from mnrbm.engine.batches import Layer, LayerInput, layer_output
-from mnrbm.engine.network import adam_step, backpropagate, dropout_masks, forward, pack, unpack
-from mnrbm.engine.randomness import FastCoins
-from mnrbm.finetuning import tune_by_conjugate_gradient
-from mnrbm.regression import MODEST_GAIN, squared_error
-from mnrbm.smoothing import smoothed
+from mnrbm.engine.batches import LayerInput
+from mnrbm.estimators.input_range import IMAGE_WIDTH
+from mnrbm.estimators.recipes import BRIGHT
+from mnrbm.stacking import Layer
+
+Record = dict[str, Any]  # an entry of `history_`
+Batches = Iterator[tuple[Array, Array]]
+
+SAMPLE_ROWS = 1024
+WIDEST_IMAGE = 32 * 32
+LEAST_CONTRAST = 0.2  # MNIST has 0.78 at 28 × 28, and 0.24 at 8 × 8
 
 
-class Output(NamedTuple):
-    """A kind of last layer: its criterion, as the book writes it and as the fast engine does."""
-
-    plain: Criterion
-    fast: network.FastCriterion
-    first_gain: float  # the share of its loss that a batch's first line search hopes to remove
+def sample_of(rows: LayerInput) -> Array:
+    return rows.backend.to_numpy(rows.probe(SAMPLE_ROWS))
 
 
-SOFTMAX = Output(cross_entropy, network.cross_entropy, FIRST_GAIN)
-LINEAR = Output(squared_error, network.squared_error, MODEST_GAIN)
+def is_like_digits(rows: LayerInput) -> bool:
+    """Whether the rows could be small, dark images with strong ink, as the paper's are.
+
+    Contrast is the input's variance, as a share of that of binary units with the same means.
+    """
+    if rows.input_range is None or not IMAGE_WIDTH <= rows.width <= WIDEST_IMAGE:
+        return False
+    x = sample_of(rows)
+    mean = x.mean(axis=0)
+    return bool(mean.mean() <= BRIGHT and x.var(axis=0).sum() >= LEAST_CONTRAST * mean @ (1 - mean))
 
 
-def labelled_batches(
-    rows: LayerInput,
-    labels: Array,
-    n_classes: int,
-    batch_size: int,
-    rng: np.random.Generator,
-    smoothing: float = 0.0,
-) -> Iterator[tuple[Array, Array]]:
-    """Shuffled batches of rows with their one-hot targets, smoothed, on the backend."""
-    order = rows.shuffled(rng)
-    shuffled = rows.backend.indices(labels[order])
-    targets = rows.backend.asarray(smoothed(np.eye(n_classes), smoothing))
-    return ((x, targets[shuffled[place]]) for place, x in rows.batches(order, batch_size))
+class Standard(NamedTuple):
+    """What is subtracted from each column of the input, and what it is then divided by."""
+
+    mean: Array
+    scale: Array
+
+    @classmethod
+    def of(cls, rows: LayerInput) -> "Standard":
+        return cls(*standard_of(sample_of(rows)))
+
+    def on(self, backend: Backend) -> "Standard":
+        return Standard(*map(backend.asarray, self))
+
+    def scaled(self, x: Array) -> Array:
+        return (x - self.mean) / self.scale
+
+    def entered(self, layers: Sequence[Layer]) -> list[Layer]:
+        """The layers that answer standardised input as these answer the plain input."""
+        return [for_standard_input(layers[0], *self), *layers[1:]]
+
+    def left(self, layers: Sequence[Layer]) -> list[Layer]:
+        """Undo `entered`."""
+        return [for_plain_input(layers[0], *self), *layers[1:]]
+
+    def revived(
+        self, layers: Sequence[Layer], rows: LayerInput, spread: float, rng: np.random.Generator
+    ) -> tuple[list[Layer], int]:
+        """`revive`, with a fresh first layer that gives the standardised columns an equal say."""
+        new, n_kept = revive(self.scaled(sample_of(rows)), self.entered(layers), spread, rng)
+        return self.left(new), n_kept
 
 
-def target_batches(
-    rows: LayerInput, targets: Array, batch_size: int, rng: np.random.Generator
-) -> Iterator[tuple[Array, Array]]:
-    """Shuffled batches of rows with their real-valued targets, on the backend."""
-    order = rows.shuffled(rng)
-    shuffled = rows.backend.asarray(targets[order])
-    return ((x, shuffled[place]) for place, x in rows.batches(order, batch_size))
+class Lesson(NamedTuple):
+    """What a network is to learn, and how its epochs are judged."""
+
+    rows: LayerInput
+    batches: Callable[[np.random.Generator], Batches]  # an epoch of those rows, with their targets
+    criterion: Criterion
+    measure: Callable[[Network], Record]  # after each epoch
+    epochs_since_kept: Callable[[list[Record]], int]  # 0 while the latest is the one to keep
+    standard: Standard | None = None
+    prepare: Callable[[Backend, np.random.Generator], Prepare] | None = None  # an epoch of Adam
 
 
-def cg_epoch(
-    vector: Array,
-    sizes: Sequence[int],
-    batches: Iterator[tuple[Array, Array]],
-    n_frozen: int,
-    n_searches: int,
-    tol: float,
-    backend: Backend,
-    output: Output = SOFTMAX,
-) -> float:
-    """What `tune_by_conjugate_gradient` does, to `vector` in place. Returns the mean loss."""
-    frozen = unpack(vector, sizes)[:n_frozen]
-    free = vector[sum((len(weights) + 1) * len(bias) for weights, bias in frozen) :]
-    losses = []
-    for x, targets in batches:
-        for layer in frozen:
-            x = layer_output(x, layer, backend)
-        objective = partial(
-            backpropagate,
-            x=x,
-            targets=targets,
-            sizes=sizes[n_frozen:],
-            backend=backend,
-            criterion=output.fast,
-        )
-        best, first_loss = minimise(
-            objective, free, n_searches, backend, tol, first_gain=output.first_gain
-        )
-        free[:] = best.vector
-        losses.append(first_loss)
-    return float(np.mean(losses))
-
-
-def adam_epoch(
-    vector: Array,
-    sizes: Sequence[int],
-    batches: Iterator[tuple[Array, Array]],
-    moments: Array,
-    steps: dict[int, float],
-    rates: Sequence[float],
-    rng: np.random.Generator,
-    backend: Backend,
-    output: Output = SOFTMAX,
-    prepare: Prepare | None = None,
-) -> float:
-    """What `tune_by_adam` does, to `vector` and `moments` in place. Returns the mean loss."""
-    total, layers = 0, unpack(vector, sizes)  # views, so they follow each step
-    for (count, learning_rate), (x, targets) in zip(steps.items(), batches, strict=True):
-        if prepare is not None:
-            x, targets = prepare(x, targets, layers)
-        masks = dropout_masks(len(x), sizes[:-1], rates, rng, backend) if any(rates) else []
-        loss, gradient = backpropagate(vector, x, targets, sizes, backend, masks, output.fast)
-        adam_step(vector, gradient, moments, count, learning_rate, backend)
-        total = total + loss  # stays on the device until the epoch ends
-    return float(total) / len(steps)
-
-
-def plain_cg_epoch(
-    vector: Array,
-    sizes: Sequence[int],
-    batches: Iterator[tuple[Array, Array]],
-    n_frozen: int,
-    n_searches: int,
-    tol: float,
-    backend: Backend,
-    output: Output = SOFTMAX,
-) -> float:
-    """`cg_epoch` by the book's own loop, in float64."""
-    layers = unpack(vector.astype(float), sizes)
-    tuned, loss = tune_by_conjugate_gradient(
-        layers, batches, n_frozen, n_searches, tol, output.plain, output.first_gain
-    )
-    vector[:] = pack(tuned)
-    return loss
-
-
-def plain_adam_epoch(
-    vector: Array,
-    sizes: Sequence[int],
-    batches: Iterator[tuple[Array, Array]],
-    moments: Array,
-    steps: dict[int, float],
-    rates: Sequence[float],
-    rng: np.random.Generator,
-    backend: Backend,
-    output: Output = SOFTMAX,
-    prepare: Prepare | None = None,
-) -> float:
-    """`adam_epoch` by the book's own loop, in float64, with the same masks."""
-    coins: Any = FastCoins(rng, "C")
-    vector[:], moments[:], loss = tune_by_adam(
-        vector.astype(float),
-        sizes,
-        batches,
-        moments.astype(float),
-        steps,
-        rates,
-        coins,
-        output.plain,
-        prepare,
-    )
-    return loss
-
-
-def scores_of(layers: Sequence[Layer], rows: LayerInput) -> Array:
-    """The last layer's scores for all rows, as a NumPy array."""
-    parts = (network.sweep_up(rows[chunk], layers, rows.backend)[2] for chunk in rows.chunks())
+def scores_of(network: Network, rows: LayerInput) -> Array:
+    """The last layer's output for all rows, as a NumPy array."""
+    parts = (sweep_up(rows[chunk], network)[0][-1] for chunk in rows.chunks())
     return np.concatenate([rows.backend.to_numpy(part) for part in parts])
-
-
-def validation_record(layers: Sequence[Layer], rows: LayerInput, labels: Array) -> dict[str, float]:
-    """The mean cross-entropy and the accuracy on rows that are not trained on."""
-    backend = rows.backend
-    parts = [backend.to_numpy(forward(rows[chunk], layers, backend)[2]) for chunk in rows.chunks()]
-    log_p, mean = np.concatenate(parts), partial(np.average, weights=rows.row_weights)
-    return {
-        "validation_loss": float(-mean(log_p[np.arange(len(labels)), labels])),
-        "validation_accuracy": float(mean(log_p.argmax(axis=1) == labels)),
-    }

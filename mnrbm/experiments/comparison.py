@@ -7,9 +7,9 @@ import pandas as pd
 
 from mnrbm.energy import Array
 from mnrbm.estimators.checks import check_choice
+from mnrbm.experiments.intervals import paired_interval
 from mnrbm.experiments.results import read_results
 from mnrbm.experiments.scoring import wrong_rows_key
-from mnrbm.intervals import paired_interval
 from mnrbm.store.writing import PathLike
 
 # Runs are compared only with those that agree in all of these.

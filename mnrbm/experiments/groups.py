@@ -21,8 +21,8 @@ from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.experiments.paper import Scale, digits, with_validation
 from mnrbm.experiments.runs import Run
 from mnrbm.experiments.scoring import Split
+from mnrbm.groups.shapes import TargetSparsity
 from mnrbm.overlap import MixedNorm, ring_groups
-from mnrbm.shapes import TargetSparsity
 
 MIXED, PENALISED = "mixed norm", ("mixed norm", "L1", "target sparsity")
 BY_K_MEANS = {"plain, k-means": "plain", "L1, k-means": "L1"}  # the same machines, pooled otherwise

@@ -1,6 +1,7 @@
 """Result files: one JSON file a run."""
 
 import base64
+import glob
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mnrbm.estimators.added import with_added
+from mnrbm.experiments.runs import file_word
+from mnrbm.store.released import with_added
 from mnrbm.store.writing import PathLike, replacing
 
 VERSION = 1
@@ -17,9 +19,14 @@ MOST_LISTED_ROWS = 300  # more wrong rows than this are stored as one bit a test
 
 
 def published_folder() -> Path:
-    """The results that the book shows: copied into a wheel, and under book/ in a checkout."""
-    packaged = Path(__file__).with_name("published")
-    return packaged if packaged.is_dir() else Path(__file__).resolve().parents[2] / "book/results"
+    """The results that the book shows, in the checkout that holds the package or the user."""
+    for folder in Path(__file__).resolve().parents[2], Path.cwd(), *Path.cwd().parents:
+        if (folder / "book/results").is_dir():
+            return folder / "book/results"
+    raise FileNotFoundError(
+        "The book's results are in the folder book/results of mnrbm's repository, and not in the "
+        "package. Work inside a clone of it, or give that folder to read_results."
+    )
 
 
 def _with_rows(record: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
@@ -56,7 +63,8 @@ def read_result(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is not a result file. Move it out of that folder.") from error
     if newer:
         raise ValueError(f"{path} was written by a newer mnrbm. Upgrade mnrbm.")
-    return _with_rows(with_added(record), _unpacked)
+    settings = {key: with_added(record[key]) for key in record.keys() & {"settings"}}
+    return _with_rows(record | settings, _unpacked)
 
 
 def read_results(folder: PathLike | None = None, study: str | None = None) -> pd.DataFrame:
@@ -65,11 +73,18 @@ def read_results(folder: PathLike | None = None, study: str | None = None) -> pd
     Parameters
     ----------
     folder : str or path, optional
-        By default the runs that the book shows, which come with the package.
+        By default the book's own, in a clone of the repository. A folder inside it is read too, if
+        it is named after the study of its files.
     study : str, optional
         Keep only the runs of this study.
     """
     folder = published_folder() if folder is None else Path(folder)
-    visible = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    records = [read_result(path) for path in visible if path.suffix == ".json"]
+    paths: list[Path] = []
+    for entry in folder.iterdir():
+        if not entry.is_dir():
+            paths.append(entry)
+        elif study is None or entry.name == file_word(study):
+            paths += entry.glob(f"{glob.escape(entry.name)}_*.json")
+    visible = (path for path in paths if path.suffix == ".json" and not path.name.startswith("."))
+    records = [read_result(path) for path in sorted(visible, key=lambda path: path.name)]
     return pd.DataFrame([record for record in records if study in (None, record.get("study"))])

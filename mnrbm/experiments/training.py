@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.base import clone
 
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.added import without_added
-from mnrbm.estimators.base import EpochEstimator
-from mnrbm.estimators.holdout import hold_out
+from mnrbm.estimators.base import Model
+from mnrbm.estimators.selection import hold_out
 from mnrbm.experiments.runs import Run
 from mnrbm.io.datasets import Dataset
 from mnrbm.store.checkpoints import fit_resumable
-from mnrbm.store.identity import identity, without_code
+from mnrbm.store.identity import identity
+from mnrbm.store.released import without_added, without_code
 
 CHECKPOINT_INTERVAL = 20.0  # seconds
 
@@ -59,7 +59,7 @@ def fit_timed(
     model: Any, X: Any, y: Any, held_out: Any, folder: Path, unlabelled: Any = None
 ) -> tuple[list[Any], Path | None]:
     """Fit a model, resumably if it is ours. Returns its timed history and its checkpoint."""
-    if not isinstance(model, EpochEstimator):
+    if not isinstance(model, Model):
         stopwatch = Stopwatch()
         model.fit(X, y)
         return [{"phase": "fit"} | stopwatch.lap()], None

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from mnrbm.engine.batches import dense
 from mnrbm.estimators.generation import layers_of
+from mnrbm.groups.shapes import torus_shape
 from mnrbm.overlap import ring_groups
 from mnrbm.plots.style import as_text, axes
-from mnrbm.shapes import torus_shape
 
 Shape = tuple[int, int]
 

@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 
 from mnrbm import plots
 from mnrbm.engine.batches import to_unit
-from mnrbm.estimators.classifier import DBNClassifier
+from mnrbm.estimators.frames import as_names, target_names
 from mnrbm.estimators.measures import layer_activations
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.regressor import DBNRegressor
 from mnrbm.estimators.table import unit_names
 from mnrbm.report import measures
 from mnrbm.report.parts import Part
@@ -34,11 +33,11 @@ Shape = tuple[int, int]
 Section = dict[str, Any]
 
 
-def classification(model: DBNClassifier, part: Part, shape: Shape | None) -> Section:
-    """The accuracy, the confusions, and the wrong answers that the model was surest of."""
+def classification(model: Any, part: Part, shape: Shape | None) -> Section:
+    """The confusions, and the wrong answers that the model was surest of."""
     assert part.y is not None
     predicted, probabilities = measures.classify(model, part)
-    truth, sure = measures.as_names(part.y), probabilities.max(axis=1)
+    truth, sure = as_names(part.y), probabilities.max(axis=1)
     worst = [i for i in np.argsort(-sure, kind="stable") if truth[i] != predicted[i]]
     heading, names = part.naming
 
@@ -50,16 +49,14 @@ def classification(model: DBNClassifier, part: Part, shape: Shape | None) -> Sec
         return found
 
     return {
-        "accuracy": measures.accuracy(model, part.y, predicted)["accuracy"],
-        "confusion": confusion(truth, predicted, measures.as_names(model.classes_)),
+        "confusion": confusion(truth, predicted, as_names(model.classes_)),
         "named_by": heading,
         "mistakes": [mistake(i) for i in worst[:MAX_MISTAKES]],
     }
 
 
-def regression(model: DBNRegressor, part: Part) -> Section:
+def regression(model: Any, part: Part, scores: dict[str, Any]) -> Section:
     """The scores, and for the first few targets a chart of the predictions against the truth."""
-    scores = measures.regression(model, part)
     shown = slice(None, None, math.ceil(len(part) / MAX_POINTS))
     truth = measures.true_targets(model, part)[shown]
     predicted = measures.predict_targets(model, part)[shown]
@@ -71,9 +68,8 @@ def regression(model: DBNRegressor, part: Part) -> Section:
         ax.scatter(x, y, s=8, alpha=0.6, linewidths=0)
         ax.set(xlabel="true value", ylabel="prediction")
 
-    names = measures.target_names(model)[:MAX_TARGETS]
+    names = target_names(model)[:MAX_TARGETS]
     return {
-        "summary": measures.regression_summary(scores),
         "table": measures.target_table(scores["targets"]),
         "n_points": len(truth),
         "charts": [(name, chart_uri(partial(draw, i))) for i, name in enumerate(names)],

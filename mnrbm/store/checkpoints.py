@@ -4,12 +4,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mnrbm.estimators.classifier import DBNClassifier
-from mnrbm.estimators.progress import Callback
+from sklearn.utils.validation import has_fit_parameter
+
+from mnrbm.estimators.base import Callback
 from mnrbm.io.errors import Argument, ArgumentError
+from mnrbm.store.encoding import stored_class
 from mnrbm.store.identity import describe, differences, identity
 from mnrbm.store.kinds import Kind, kind_of, occupied
-from mnrbm.store.models import check_is_ours, read_model, write_model
+from mnrbm.store.models import read_model, write_model
 from mnrbm.store.released import warn_of_papers_rate, with_papers_rate
 from mnrbm.store.writing import PathLike, is_stream
 
@@ -43,7 +45,7 @@ def fit_resumable(
 
     Parameters
     ----------
-    model : MixedNormRBM, DBN, DBNClassifier or DBNRegressor
+    model : any of mnrbm's models
         Its settings say what to train. Any fit that it has is forgotten.
     X, y : array
         As for `fit`. `y` is None for a model without labels.
@@ -67,10 +69,10 @@ def fit_resumable(
     model
         The same object, fitted.
     """
-    check_is_ours(model)
+    stored_class(model)
     more_data = {} if unlabelled is None else {"unlabelled": unlabelled}
-    if more_data and not isinstance(model, DBNClassifier):
-        raise ArgumentError(Argument("unlabelled"), " is for a DBNClassifier alone.")
+    if more_data and not has_fit_parameter(model, "unlabelled"):
+        raise ArgumentError(Argument("unlabelled"), f" is no argument of a {type(model).__name__}.")
     path, wanted = Path(path), identity(model, X, y, validation_data, sample_weight, unlabelled)
     if is_stream(path):
         raise ValueError(f"{path}: a checkpoint is read back, so it must be a plain file.")

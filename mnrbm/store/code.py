@@ -22,6 +22,7 @@ from sklearn.base import BaseEstimator
 
 from mnrbm.store.archive import digest
 
+CODE = "code digest"  # its key in a description: no argument or attribute has a space in its name
 LIBRARIES = {"mnrbm", "numpy", "pandas", "scipy", "sklearn", "torch", *sys.stdlib_module_names}
 LAYOUT = {"NOP", "EXTENDED_ARG", "PUSH_NULL"}  # these vary with line breaks and nearby imports
 MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "setdefault", "update"}

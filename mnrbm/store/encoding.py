@@ -1,45 +1,20 @@
 """Estimators as JSON and arrays, and back. Nothing here holds or runs a user's code."""
 
+import inspect
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from mnrbm.contrastive_divergence import FreshChains, PersistentChains
-from mnrbm.estimators.added import added_to
-from mnrbm.estimators.classifier import DBNClassifier
-from mnrbm.estimators.dbn import DBN
-from mnrbm.estimators.imputer import RBMImputer
-from mnrbm.estimators.outliers import RBMOutlierDetector
-from mnrbm.estimators.pooling import GroupNorms
-from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.regressor import DBNRegressor
-from mnrbm.gaussian import GaussianUnits
-from mnrbm.markov_chains import BinaryUnits
-from mnrbm.overlap import MixedNorm
-from mnrbm.shapes import TargetSparsity, torus_groups
+from mnrbm.estimators.base import Model
+from mnrbm.registry import REGISTRY, is_ours, is_registered, stored_name
 from mnrbm.store.archive import digest
-from mnrbm.tempering import Tempering
+from mnrbm.store.released import OLD_FORMS, added_to
 
-ESTIMATORS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        MixedNormRBM,
-        DBN,
-        DBNClassifier,
-        DBNRegressor,
-        RBMImputer,
-        RBMOutlierDetector,
-        GroupNorms,
-    )
-}
-PARTS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (BinaryUnits, GaussianUnits, FreshChains, PersistentChains, Tempering)
-}
 TAKES_CODE = ("groups", "penalty", "sampler", "visible")  # a user knows that code is not saved
 Arrays = dict[str, np.ndarray]
 
@@ -101,16 +76,19 @@ def encode(value: Any, arrays: Arrays, losses: list[str] | None = None) -> Any:
         return None  # seed_ holds what was drawn from it
     if isinstance(value, FrozenEstimator):
         return {"frozen": inner(value.estimator)}
-    if isinstance(value, tuple(ESTIMATORS.values())):
-        return {"estimator": _encode_estimator(value, arrays, losses)}
-    if type(value) is MixedNorm:
-        return {"mixed_norm": inner([value.groups, value.n_units, value.weights])}
-    if type(value) is TargetSparsity:
-        return {"target_sparsity": inner(value.target)}
-    if type(value) in PARTS.values():
-        return {"part": inner([type(value).__name__, vars(value)])}
-    if value is torus_groups:
-        return {"function": "torus_groups"}
+    if isinstance(value, Model):
+        return {"estimator": _encode_model(value, arrays, losses)}
+    if is_registered(value):
+        return {"function": stored_name(value)}
+    if is_registered(type(value)):
+        settings = {
+            name: getattr(value, name) for name in inspect.signature(type(value)).parameters
+        }
+        return {"part": inner([stored_name(type(value)), settings])}
+    if isinstance(value, partial) and is_registered(value.func):
+        return {"partial": inner([value.func, value.args, value.keywords])}
+    if is_ours(value) and not isinstance(value, Unsaved):
+        raise TypeError(f"{name_of(value)} cannot be saved, since it is not registered.")
     if (type(value).__module__, type(value).__name__) == ("torch", "device"):
         return str(value)
     if not isinstance(value, type) and hasattr(value, "__array__"):  # such as a pandas Series
@@ -119,8 +97,19 @@ def encode(value: Any, arrays: Arrays, losses: list[str] | None = None) -> Any:
     return {"unsaved": name_of(value)}
 
 
-def _encode_estimator(model: Any, arrays: Arrays, losses: list[str]) -> list[Any]:
-    name, kind = next(entry for entry in ESTIMATORS.items() if isinstance(model, entry[1]))
+def stored_class(model: Any) -> type[Model]:
+    """The class that a model is saved as: its own, or else the nearest that is registered."""
+    if not isinstance(model, Model):
+        raise TypeError(f"The model must be one of mnrbm's, not {name_of(model)}.")
+    for kind in type(model).__mro__:
+        if is_registered(kind):
+            return kind
+    raise TypeError(f"{name_of(model)} cannot be saved, since it is not registered.")
+
+
+def _encode_model(model: Any, arrays: Arrays, losses: list[str]) -> list[Any]:
+    kind = stored_class(model)
+    name = stored_name(kind)
     if type(model) is not kind:
         losses.append(
             f"{name_of(model)} is a subclass, and a file holds no code: it opens as a {name}, "
@@ -148,18 +137,25 @@ def decode(value: Any, arrays: Arrays) -> Any:
         "objects": lambda items: np.array(items, dtype=object),
         "array": lambda name: arrays[name].copy(order="K"),  # equal arrays are stored once
         "frozen": FrozenEstimator,
-        "mixed_norm": lambda parts: MixedNorm(*parts),
-        "estimator": lambda parts: _estimator(*parts),
-        "target_sparsity": TargetSparsity,
-        "part": lambda parts: PARTS[parts[0]](**parts[1]),
-        "function": lambda name: {"torus_groups": torus_groups}[name],
+        "estimator": lambda parts: _model(_registered(parts[0]), *parts[1:]),
+        "part": lambda parts: _registered(parts[0])(**parts[1]),
+        "function": _registered,
+        "partial": lambda parts: partial(parts[0], *parts[1], **parts[2]),
         "unsaved": Unsaved,
     }
-    build: Any = builders[kind]
+    build: Any = (builders | OLD_FORMS)[kind]
     return build(decode(content, arrays))
 
 
-def _estimator(name: str, settings: dict[str, Any], fitted: dict[str, Any]) -> Any:
-    model = ESTIMATORS[name](**added_to(ESTIMATORS[name]) | settings)
+def _registered(name: str) -> Any:
+    if name not in REGISTRY and "." in name:
+        raise ValueError(f"The file holds a {name}. Import the module that registers it first.")
+    return REGISTRY[name]
+
+
+def _model(kind: Any, settings: dict[str, Any], fitted: dict[str, Any]) -> Any:
+    model = kind(**added_to(kind) | settings)
     model.set_state({key: value for key, value in fitted.items() if key.endswith("_")})
+    for rbm in model.layers():
+        rbm.units()  # refuses a kind that is unknown here
     return model

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import inspect
 import json
-from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
@@ -14,16 +13,12 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
 from mnrbm.engine.batches import chunks
-from mnrbm.estimators.added import AS_TRAINED, OLD_VALUES
-from mnrbm.estimators.classifier import DBNClassifier
-from mnrbm.estimators.dbn import DBN
-from mnrbm.estimators.network import NetworkEstimator
-from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.estimators.base import Model
+from mnrbm.registry import is_ours
 from mnrbm.store.archive import digest
-from mnrbm.store.code import code_digest
+from mnrbm.store.code import CODE, code_digest
 from mnrbm.store.encoding import name_of
-
-CODE = "code digest"  # with a space, so that no argument or attribute has this name
+from mnrbm.store.released import AS_TRAINED, OLD_VALUES
 
 
 def describe(value: Any, depth: int = 2) -> Any:
@@ -41,16 +36,7 @@ def describe(value: Any, depth: int = 2) -> Any:
     if isinstance(value, FrozenEstimator):
         return describe(value.estimator)
     if isinstance(value, BaseEstimator):
-        # "auto" stands for its value, which is what a release before it has stored.
-        values = value.resolved_params() if isinstance(value, MixedNormRBM) else {}
-        if isinstance(value, NetworkEstimator):
-            values = {"precision": value.resolved_precision()}
-        settings = {k: values.get(k, v) for k, v in value.get_params(deep=False).items()}
-        if stack := settings.get("pretrained"):  # its weights matter, and not how it got them
-            settings["pretrained"] = _weights_of(stack)
-        if isinstance(value, DBNClassifier) and isinstance(value.class_weight, Mapping):
-            # As pairs, since `differences` takes a key that was not stored for a new argument.
-            settings["class_weight"] = sorted(value.class_weight.items(), key=lambda p: str(p[0]))
+        settings = value.described_params() if isinstance(value, Model) else value.get_params(False)
         return {"class": name_of(value)} | describe(settings) | _code_of(type(value))
     if isinstance(value, functools.partial):
         return describe([value.func, value.args, value.keywords], depth)
@@ -60,7 +46,7 @@ def describe(value: Any, depth: int = 2) -> Any:
         return describe([value.__func__, value.__self__], depth)
     if inspect.ismodule(value):
         return value.__name__
-    if str(getattr(value, "__module__", "")).startswith("mnrbm.") and inspect.isfunction(value):
+    if is_ours(value) and inspect.isfunction(value):
         return name_of(value)  # its code may differ in the next release, but not its meaning
     if inspect.isfunction(value):
         held = [cell.cell_contents for cell in value.__closure__ or ()]
@@ -76,22 +62,6 @@ def describe(value: Any, depth: int = 2) -> Any:
 
 def _code_of(value: Any) -> dict[str, str]:
     return {CODE: found} if (found := code_digest(value)) else {}
-
-
-def without_code(described: Any) -> Any:
-    """Described settings as the first release gave them, with no digests of code."""
-    if isinstance(described, list):
-        return [without_code(item) for item in described]
-    if not isinstance(described, dict):
-        return described
-    return {key: without_code(item) for key, item in described.items() if key != CODE}
-
-
-def _weights_of(stack: Any) -> Any:
-    stack = stack.estimator if isinstance(stack, FrozenEstimator) else stack
-    return (
-        stack.hidden_layers() if isinstance(stack, DBN) and stack.__sklearn_is_fitted__() else None
-    )
 
 
 def _globals_of(function: Any) -> list[Any]:

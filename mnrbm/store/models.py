@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from mnrbm.io.datasets import Dataset
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.store.archive import read_archive, write_archive
-from mnrbm.store.encoding import ESTIMATORS, Arrays, decode, encode, name_of
+from mnrbm.store.encoding import Arrays, decode, encode, name_of, stored_class
 from mnrbm.store.writing import PathLike
 
 
@@ -35,11 +35,6 @@ def read_model(path: PathLike) -> tuple[Any, dict[str, Any]]:
         ) from error
 
 
-def check_is_ours(model: Any) -> None:
-    if not isinstance(model, tuple(ESTIMATORS.values())):
-        raise TypeError(f"The model must be one of {', '.join(ESTIMATORS)}, not {name_of(model)}.")
-
-
 def save(
     model: Any,
     path: PathLike | IO[bytes],
@@ -53,7 +48,7 @@ def save(
 
     Parameters
     ----------
-    model : MixedNormRBM, DBN, DBNClassifier or DBNRegressor
+    model : any fitted model
         A subclass is saved as the class that it extends, with a warning.
     path : str, path or binary stream
         The file to write. As with `numpy.save`, one that exists is replaced.
@@ -61,7 +56,7 @@ def save(
         The `Dataset` that the model was trained on, or its `preparation`. It becomes the model's
         `preparation_`, so that `load_dataset(files, like=model)` prepares new files alike.
     """
-    check_is_ours(model)
+    stored_class(model)
     check_is_fitted(model)
     if isinstance(preparation, Dataset):
         preparation = preparation.preparation

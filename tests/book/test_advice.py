@@ -73,7 +73,7 @@ def test_each_penalty_gives_a_sparser_code_whose_units_live(title, plain):
     settings = re.search("`(.+?)`", ROWS[title])[1]
     p, target = code(settings), arguments(settings).get("target_activation")
     assert p.mean() < plain.mean() and np.mean(p.std(axis=0) < 0.01) < 0.1
-    assert p.mean() == pytest.approx(target or p.mean(), abs=0.015)
+    assert p.mean() == pytest.approx(target, abs=0.015) if target else p.mean() < 0.9 * plain.mean()
 
 
 @tries("Many labels, and no wish to tune settings")

@@ -1,6 +1,7 @@
 """Editing a toy chapter: its .md, its module, and its notebook as JupyterLab saves it."""
 
 import re
+import subprocess
 import sys
 import uuid
 
@@ -57,12 +58,12 @@ class Toy:
         self.page, self.notebook = root / "book/part/toy.md", root / "book/part/toy.ipynb"
         self.page.parent.mkdir(parents=True)
         self.module.parent.mkdir()
+        self.module.with_name("__init__.py").write_text("from mnrbm import toy\n")
         self.page.write_text(TOY)
 
     def run(self, tool, *flags):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(sys, "argv", ["tool", "--root", str(self.root), *flags])
-            patch.setenv("OMP_NUM_THREADS", "1")
             tool.main()
 
     def make_export(self):
@@ -309,7 +310,7 @@ def test_a_syntax_error_in_an_exported_cell_is_named_and_can_be_mended(toy, orig
         ("[hide-input]", "[hide-input", "toy.md cannot be read"),
         (":tags: [hide-input]", ":scrolled: true", "cell 3 has the option scrolled"),
         ("# A toy", "A toy", "needs a `# Title`"),
-        ("exports: toy", "exports: moved", "written by hand"),
+        ("exports: toy", "exports: __init__", "written by hand"),
         ("exports: toy", "", "needs both"),
         ("kernelspec:", "other:", "names no kernel"),
     ],
@@ -329,11 +330,10 @@ def test_a_damaged_notebook_is_left_alone(toy):
 
 
 def test_check_finds_drift_and_strays(toy, original):
-    (toy.root / "mnrbm/moved.py").touch()
     toy.run(export, "--check")
     assert "book/part/toy.md" in toy.module.read_text() and "print" not in toy.module.read_text()
     toy.edit_page("(4)", "(9)")
-    (toy.root / "mnrbm/stray.py").touch()
+    (toy.root / "mnrbm/stray.py").write_text(toy.module.read_text())
     with pytest.raises(SystemExit, match="stray.py comes from no chapter.*\n.*toy.py differs"):
         toy.run(export, "--check")
     assert toy.module.read_text() == original.module.read_text()
@@ -372,5 +372,58 @@ def test_a_module_without_a_digest_gains_one_unless_it_differs(toy, original):
 
 def test_our_own_imports_are_sorted_last_before_their_modules_exist(toy):
     toy.edit_page("import math", "import math\nimport numpy\nimport mnrbm.unwritten")
-    toy.run(export)
+    toy.run(export, "--force")
     assert "import numpy\n\nimport mnrbm.unwritten\n" in toy.module.read_text()
+
+
+def test_what_shares_a_line_with_an_import_is_kept(toy):
+    toy.edit_page("import math", "A = 1; import math; B = 2\nimport os  # for its separator")
+    toy.run(export, "--force")
+    exec(text := toy.module.read_text(), names := {})
+    assert (names["A"], names["B"]) == (1, 2) and "import os  # for its separator" in text
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def root():\n    return helper()", "uses a name that no exported cell defines.*`helper`"),
+        ("ROOT = math.sqr(4)", "raised AttributeError.*\n    ROOT = math.sqr"),
+        ("ROOT = 0", "cell 5 raised AssertionError"),
+    ],
+)
+def test_a_module_that_would_not_work_is_not_written(toy, original, code, message):
+    toy.edit_notebook("ROOT = math.sqrt(4)", code)
+    toy.edit_notebook("print(ROOT)", "from mnrbm import toy\nhelper = print")
+    with pytest.raises(SystemExit, match=message if "cell 5" in message else f"cell 2 {message}"):
+        toy.make_adopt()
+    assert toy.module.read_text() == original.module.read_text()
+
+
+def test_a_name_that_the_package_needs_cannot_be_taken_away(toy, original):
+    toy.module.with_name("user.py").write_text("from mnrbm.toy import ROOT\n")
+    toy.edit_page("ROOT", "ZERO")
+    with pytest.raises(SystemExit, match="toy.md would break mnrbm/user.py: ImportError"):
+        toy.make_export()
+    assert toy.module.read_text() == original.module.read_text()
+
+
+def test_a_chapter_runs_on_its_new_module(toy):
+    toy.edit_page("(4)", "(9)")
+    toy.edit_page("print(ROOT)", "import mnrbm\nprint(mnrbm.toy.ROOT)")
+    toy.make_export()
+    assert toy.printed() == "3.0\n"
+
+
+@pytest.mark.parametrize("was_run", [False, True], ids=["opened", "run"])
+def test_a_chapter_whose_code_is_the_same_keeps_its_outputs(toy, original, capsys, was_run):
+    for command in ["init"], ["add", "."]:
+        subprocess.run(["git", *command], cwd=toy.root, check=was_run, capture_output=True)
+    tab = toy.open()
+    tab.metadata.language_info.version = "3.11.7"
+    toy.save(tab) if was_run else nbformat.write(tab, toy.notebook)
+    toy.make_adopt()
+    assert toy.notebook.read_text() == original.notebook.read_text()
+    toy.edit_page("Some prose", "Better prose")
+    toy.make_export()
+    assert "running" not in capsys.readouterr().out and toy.printed() == "2.0\n"
+    assert "Better prose" in toy.notebook.read_text()

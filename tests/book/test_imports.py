@@ -10,7 +10,8 @@ PACKAGE = ROOT / "mnrbm"
 CHAPTERS = read_chapters()
 IN_ORDER = re.findall(r"(book/[\w/]+)\.ipynb", (ROOT / "_toc.yml").read_text())
 EXPORTED = [m for name in IN_ORDER if (m := CHAPTERS[ROOT / f"{name}.md"].metadata.get("exports"))]
-FOLDERS = [{"cli"}, {"report", "experiments"}, {"store", "plots"}, {"estimators"}]
+FOLDERS = [{"cli"}, {"report", "experiments"}, {"store", "plots"}, {"estimators"}, {"engine"}]
+FOLDER_OF_PART = {"machine": "", "penalty": "", "network": "", "paper": "experiments"}
 
 
 def imported_by(path):
@@ -26,16 +27,21 @@ def imported_by(path):
 
 def needs(part):
     """The package's other top-level modules and folders that this one imports."""
-    files = [PACKAGE / f"{part}.py"] if part in EXPORTED else (PACKAGE / part).rglob("*.py")
+    files = [*PACKAGE.glob(f"{part}.py"), *(PACKAGE / part).rglob("*.py")]
     return {name[0] for file in files for name in imported_by(file)} - {part}
 
 
-GRAPH = {part: needs(part) for part in {*EXPORTED, "engine", "io"}.union(*FOLDERS)}
+MATHEMATICS = {module.partition(".")[0] for module in EXPORTED} - {"experiments"}
+GRAPH = {part: needs(part) for part in {*MATHEMATICS, "registry", "io"}.union(*FOLDERS)}
 
 
-def test_the_top_level_is_exported_from_chapters_and_the_rest_is_in_known_folders():
+def test_the_top_is_the_paper_and_each_later_part_has_its_folder():
     found = {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
-    assert {name.removesuffix(".py") for name in found} == {*GRAPH, "__init__", "__main__", "moved"}
+    assert {name.removesuffix(".py") for name in found} == {*GRAPH, "__init__", "__main__"}
+    for page, chapter in CHAPTERS.items():
+        if module := chapter.metadata.get("exports"):
+            part = page.parent.name
+            assert module.rpartition(".")[0] == FOLDER_OF_PART.get(part, part), page
 
 
 def test_no_import_goes_through_the_root_or_an_old_path():
@@ -56,12 +62,12 @@ def test_no_part_imports_a_folder_above_it():
         assert {part: GRAPH[part] & folders for part in below if GRAPH[part] & folders} == {}
 
 
-def test_io_stands_alone_and_the_engine_needs_only_the_chapters_of_the_rbm():
-    assert GRAPH["io"] == set()
-    assert GRAPH["engine"] <= set(EXPORTED[: EXPORTED.index("steering") + 1])
+def test_io_and_the_registry_stand_alone():
+    assert GRAPH["io"] == GRAPH["registry"] == set()
 
 
-def test_a_chapter_exports_nothing_that_needs_a_later_one():
+def test_an_exported_module_needs_only_earlier_chapters():
     for place, module in enumerate(EXPORTED):
-        allowed = {*EXPORTED[:place]} | ({"engine"} if "steering" in EXPORTED[:place] else set())
-        assert GRAPH[module] <= allowed, module
+        path = PACKAGE / f"{module.replace('.', '/')}.py"
+        needed = {".".join(name[:-1]) for name in imported_by(path)}
+        assert needed <= {*EXPORTED[:place], "registry"}, module

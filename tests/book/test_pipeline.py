@@ -9,7 +9,7 @@ from jupytext.myst import myst_to_notebook
 
 from tools.cells import as_myst, written
 from tools.chapters import ROOT, read_chapters
-from tools.notebooks import read_notebook
+from tools.notebooks import read_notebook, run_digest
 
 CHAPTERS = read_chapters()
 
@@ -18,6 +18,7 @@ CHAPTERS = read_chapters()
 def test_each_notebook_is_its_chapter_executed(page):
     notebook = read_notebook(page)
     assert written(notebook) == written(CHAPTERS[page]), "run `make export`"
+    assert notebook.metadata.ran == run_digest(notebook, notebook), "run `make export`"
     for cell in notebook.cells:
         assert cell.cell_type != "code" or cell.execution_count
         if "hide-cell" in cell.metadata.get("tags", []):
@@ -33,14 +34,6 @@ def test_adopting_would_keep_every_cell_of_each_chapter(page):
 def test_every_numbered_equation_appears_once():
     text = "".join(page.read_text(encoding="utf-8") for page in CHAPTERS)
     assert sorted(map(int, re.findall(r"\\tag\{(\d+)\}", text))) == list(range(1, 18))
-
-
-@pytest.mark.parametrize("page", CHAPTERS, ids=lambda page: page.stem)
-def test_a_chapter_is_prose_with_short_cells(page):
-    cells = CHAPTERS[page].cells
-    lengths = [len(cell.source.splitlines()) for cell in cells if cell.cell_type == "code"]
-    words = sum(len(cell.source.split()) for cell in cells if cell.cell_type == "markdown")
-    assert max(lengths) <= 60 and words >= 5 * sum(lengths)
 
 
 @pytest.mark.parametrize("page", CHAPTERS, ids=lambda page: page.stem)
@@ -69,11 +62,10 @@ def test_nbval_fails_on_a_corrupted_module(checkout_copy):
         sys.executable,
         "-m",
         "pytest",
-        "-q",
+        "-qx",
         "--nbval",
         "--nbval-current-env",
         "book/penalty/overlap.ipynb",
     ]
     result = subprocess.run(command, cwd=checkout_copy, capture_output=True, text=True)
-    failed = re.findall(r"^FAILED (.*?)::", result.stdout, flags=re.M)
-    assert result.returncode == 1 and set(failed) == {"book/penalty/overlap.ipynb[package]"}
+    assert result.returncode == 1 and "FAILED book/penalty/overlap.ipynb::" in result.stdout

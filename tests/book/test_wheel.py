@@ -11,7 +11,6 @@ import mnrbm
 data = mnrbm.load_dataset("mnist-sample")
 model = mnrbm.DBNClassifier((50,), rbm=mnrbm.MixedNormRBM(n_iter=5), n_iter=2, random_state=0)
 print(model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test))
-print(len(mnrbm.experiments.read_results()))
 print(mnrbm.__file__)
 """
 
@@ -19,12 +18,11 @@ print(mnrbm.__file__)
 def test_a_wheel_holds_all_that_it_needs(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
-        assert not any(".checkpoint" in name for name in archive.namelist())
+        assert not any(name.endswith((".checkpoint", ".json")) for name in archive.namelist())
         assert "mnrbm/report/templates/report.html" in archive.namelist()
         archive.extractall(tmp_path / "site")
     output = subprocess.check_output(
         [sys.executable, "-c", PROGRAM], cwd=tmp_path / "site", text=True
     )
-    accuracy, n_results, origin = output.splitlines()
+    accuracy, origin = output.splitlines()
     assert float(accuracy) > 0.8 and origin.startswith(str(tmp_path))
-    assert int(n_results) == len(list((ROOT / "book/results").glob("*.json")))

@@ -47,7 +47,7 @@ def test_one_target_from_training_to_the_report(mnrbm, refused):
 def test_several_targets_keep_their_names_in_any_order(mnrbm, refused):
     FRAME.join(TARGETS).to_csv("t.csv", index=False)
     TARGETS.iloc[:, ::-1].join(FRAME).to_csv("turned.csv", index=False)
-    assert "Test: Mean R²" in mnrbm(f"train t.csv --label 3,4 {QUICK} --no-early-stopping").out
+    assert "Test mean R²" in mnrbm(f"train t.csv --label 3,4 {QUICK} --no-early-stopping").out
     assert load("model.npz").early_stopping is False
     for command in 2 * ["predict", "transform"]:
         assert mnrbm(f"{command} model.npz t.csv --out {command}.csv").status == 0

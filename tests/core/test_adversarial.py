@@ -10,16 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mnrbm import DBN, DBNClassifier, MixedNormRBM, fit_resumable, load, save
-from mnrbm.adam import tune_by_adam
-from mnrbm.adversarial import adversarial_batch, with_unlabelled_rows
-from mnrbm.collapse import balanced
-from mnrbm.engine import adversarial as fast
+from mnrbm import DBN, DBNClassifier, MixedNormRBM, fit_resumable
+from mnrbm.backpropagation import cross_entropy, pack, sigmoid_network
+from mnrbm.deep.adam import Adam
+from mnrbm.deep.adversarial import adversarial_batch, with_unlabelled_rows
+from mnrbm.deep.collapse import balanced
+from mnrbm.deep.harder_rows import with_harder_rows
 from mnrbm.engine import compiled
 from mnrbm.engine.backends import NumpyBackend, TorchBackend
-from mnrbm.engine.network import pack
-from mnrbm.engine.randomness import FastCoins, random_stream
-from mnrbm.harder_rows import with_harder_rows
+from mnrbm.engine.randomness import fill_uniform, random_stream
+from mnrbm.finetuning import fine_tune
 
 torch = pytest.importorskip("torch")
 SIZES = [6, 5, 4, 3]
@@ -60,8 +60,10 @@ def weights_of(model):
 @given(st.lists(st.integers(2, 6), min_size=3, max_size=5), st.integers(0, 99))
 def test_the_move_is_autograds_hessian_times_the_random_start(sizes, seed):
     layers, x = network(sizes, seed)
-    moved, _ = adversarial_batch(x, layers, 0.7, np.random.default_rng(seed))
-    start = torch.tensor(np.random.default_rng(seed).random(x.shape) - 0.5)
+    moved, _ = adversarial_batch(
+        x, sigmoid_network(layers), 0.7, np.random.default_rng(seed).random
+    )
+    start = torch.tensor(0.5 - np.random.default_rng(seed).random(x.shape))
     _, product = torch.autograd.functional.hvp(
         lambda r: divergence(torch.tensor(x), r, tensors(layers)), 0 * start, start
     )
@@ -72,7 +74,7 @@ def test_the_move_is_autograds_hessian_times_the_random_start(sizes, seed):
 def test_a_harder_row_is_moved_along_autograds_gradient_of_its_label(sizes, seed, smoothing):
     (layers, x), labels = network(sizes, seed), np.arange(4) % 2
     targets = (1 - smoothing) * np.eye(sizes[-1])[labels] + smoothing / sizes[-1]
-    moved, kept = with_harder_rows(x, targets, layers, 0.7)
+    moved, kept = with_harder_rows(x, targets, sigmoid_network(layers), 0.7)
     free = torch.tensor(x, requires_grad=True)
     (-log_answer(free, tensors(layers))[[0, 1], labels[:2]].sum()).backward()
     assert np.allclose(moved - x, 0.7 * torch.nn.functional.normalize(free.grad, eps=1e-300))
@@ -81,10 +83,12 @@ def test_a_harder_row_is_moved_along_autograds_gradient_of_its_label(sizes, seed
 
 def test_a_step_follows_autograds_gradient_of_both_losses():
     (layers, x), targets, others = network(), np.eye(3)[[0, 1, 2, 0]], network(seed=1)[1]
-    prepare = partial(with_unlabelled_rows, others=iter([others]), length=0.7, rng=random_stream(0))
-    start = pack(layers), SIZES, [(x, targets)], np.zeros((2, len(pack(layers))))
-    _, (m, _), _ = tune_by_adam(*start, {1: 0}, [0] * 3, random_stream(1), prepare=prepare)
-    r, free = adversarial_batch(others, layers, 0.7, random_stream(0))[0] - others, tensors(layers)
+    moving = {"others": iter([others]), "length": 0.7, "uniform": random_stream(0).random}
+    moments, start = np.zeros((2, len(pack(layers)))), sigmoid_network(layers)
+    adam = Adam(moments, iter([(1, 0)]), (0, 0), None, partial(with_unlabelled_rows, **moving))
+    fine_tune(start, [(x, targets)], cross_entropy, adam)
+    r = adversarial_batch(others, start, 0.7, random_stream(0).random)[0] - others
+    m, free = moments[0], tensors(layers)
     loss = -(torch.tensor(targets) * log_answer(torch.tensor(x), free)).sum()
     ((loss + divergence(torch.tensor(others), torch.tensor(r), free)) / 8).backward()
     assert np.allclose(m / 0.1, pack([[part.grad.numpy() for part in layer] for layer in free]))
@@ -96,46 +100,46 @@ def test_a_step_follows_autograds_gradient_of_both_losses():
 def test_every_backend_finds_the_books_move(precision, work, lead):
     layers, x = network()
     layers[-1][1][0] += lead
-    expected, q = adversarial_batch(x, layers, 1, FastCoins(random_stream(0), "C"))
+    fill_uniform(noise := np.empty(x.shape), random_stream(0))
+    expected, q = adversarial_batch(x, sigmoid_network(layers), 1, lambda shape: noise)
     targets = 0.9 * np.eye(3) + 0.1 / 3
-    harder, _ = with_harder_rows(x[:3], targets, layers, 1)
+    harder, _ = with_harder_rows(x[:3], targets, sigmoid_network(layers), 1)
     backend = TorchBackend(torch, torch.device("cpu"), precision) if precision else NumpyBackend()
     backend = compiled.fastest(backend, work)
-    layers = [tuple(map(backend.asarray, layer)) for layer in layers]
-    found = fast.adversarial_batch(backend.asarray(x), layers, 1, random_stream(0), backend)
+    moved = sigmoid_network([tuple(map(backend.asarray, layer)) for layer in layers], backend)
+    uniform = partial(backend.random, rng=random_stream(0))
+    found = adversarial_batch(backend.asarray(x), moved, 1, uniform)
     error = 0.1 if precision == "bfloat16" else 1e-3
     assert np.allclose(found[0], expected, atol=error) and np.allclose(found[1], q, atol=error)
     batch = map(backend.asarray, (x[:3], targets))
-    assert np.allclose(fast.with_harder_rows(*batch, layers, 1, backend)[0], harder, atol=error)
+    assert np.allclose(with_harder_rows(*batch, moved, 1)[0], harder, atol=error)
 
 
 def test_a_row_whose_answer_cannot_change_stays_where_it_is():
     layers, x = network()
     layers[-1][0][:] = 0
-    assert (adversarial_batch(x, layers, 1, random_stream(0))[0] == x).all()
-    backend = NumpyBackend(np.float64)
-    assert (fast.adversarial_batch(x, layers, 1, random_stream(0), backend)[0] == x).all()
+    assert (adversarial_batch(x, sigmoid_network(layers), 1, random_stream(0).random)[0] == x).all()
 
 
 def test_nothing_is_read_back_from_a_device():
     backend = TorchBackend(torch, torch.device("meta"))
     backend.uniform = lambda out, rng: out.uniform_()
     layers = [(backend.empty(*shape), backend.empty(shape[1])) for shape in pairwise(SIZES)]
-    assert fast.adversarial_batch(backend.empty(4, 6), layers, 1, None, backend)[0].is_meta
+    there, uniform = sigmoid_network(layers, backend), partial(backend.random, rng=None)
+    assert adversarial_batch(backend.empty(4, 6), there, 1, uniform)[0].is_meta
     batch = backend.empty(4, 6), backend.empty(4, 3)
-    assert fast.with_harder_rows(*batch, layers, 1, backend)[0].is_meta
+    assert with_harder_rows(*batch, there, 1)[0].is_meta
     assert balanced(batch[1], backend.empty(3)).is_meta
 
 
-@pytest.mark.parametrize("other", [{"engine": "plain"}, {"backend": "torch"}])
 @pytest.mark.parametrize("visible", ["binary", "gaussian"])
 @pytest.mark.parametrize("more", [{}, {"balance": True}, {"virtual": False}])
-def test_the_engines_and_backends_agree(small, other, visible, more):
+def test_the_backends_agree(small, visible, more):
     X, y = small
     stack = DBN((12, 8), rbm=MixedNormRBM(n_iter=3, visible=visible), random_state=0).fit(X)
     first, second = (
         classifier(rbm, pretrained=stack, **more).fit(X[:40], y[:40], unlabelled=X[40:])
-        for rbm in ({}, other)
+        for rbm in ({}, {"backend": "torch"})
     )
     assert np.allclose(weights_of(first), weights_of(second), atol=1e-3)
     assert first.history_[-1]["loss"] == pytest.approx(second.history_[-1]["loss"], rel=1e-4)
@@ -187,14 +191,10 @@ def test_a_table_may_have_holes_new_categories_and_columns_in_another_order():
         first.fit(X, X.zone.astype(int), unlabelled=more[["depth"]])
 
 
-@pytest.mark.filterwarnings("ignore:The fit was stopped")
-def test_a_broken_fit_resumes_to_the_bit_and_only_with_the_same_rows(small, tmp_path):
-    (X, y), path = small, tmp_path / "fit.checkpoint"
-    whole, data = classifier().fit(X[:40], y[:40], unlabelled=X[40:]), (X[:40], y[:40], path)
-    for _ in whole.history_:
-        model = fit_resumable(classifier(), *data, unlabelled=X[40:], callback=lambda _: True)
-    save(model, tmp_path / "model.npz")
-    assert (weights_of(load(tmp_path / "model.npz")) == weights_of(whole)).all()
+def test_to_a_checkpoint_other_unlabelled_rows_are_other_data(small, tmp_path):
+    X, y = small
+    data = X[:40], y[:40], tmp_path / "fit.checkpoint"
+    fit_resumable(classifier(), *data, unlabelled=X[40:])
     for rows in None, X[41:]:
         with pytest.raises(ValueError, match="other data"):
             fit_resumable(classifier(), *data, unlabelled=rows)
@@ -209,7 +209,7 @@ def test_mistakes_are_named(small, tmp_path):
         classifier(solver="cg").fit(X, y)
     with pytest.raises(ValueError, match="adversarial"):
         classifier(adversarial=-1).fit(X, y)
-    with pytest.raises(ValueError, match="for a DBNClassifier alone"):
+    with pytest.raises(ValueError, match="unlabelled is no argument of a DBN"):
         fit_resumable(DBN((4,)), X, None, tmp_path / "fit.checkpoint", unlabelled=X)
     with pytest.warns(UserWarning, match="Give all data on one scale"):
         classifier().fit(X / 255, y, unlabelled=X)

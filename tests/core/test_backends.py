@@ -8,17 +8,18 @@ import numpy as np
 import pytest
 
 from mnrbm import DBNClassifier, MixedNorm, MixedNormRBM, TargetSparsity, ring_groups
+from mnrbm.backpropagation import cross_entropy, loss_and_gradient, sigmoid_network, unpack
 from mnrbm.energy import Parameters
+from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.backends import NumpyBackend, TorchBackend
 from mnrbm.engine.batches import LayerInput
 from mnrbm.engine.chains import Chains
 from mnrbm.engine.epoch import working_copy
-from mnrbm.engine.network import backpropagate
 from mnrbm.engine.randomness import fill_uniform, random_stream
 from mnrbm.engine.step import Workspace, step
 from mnrbm.estimators.hardware import get_backend
-from mnrbm.estimators.targets import steered
-from mnrbm.estimators.tuning import adam_epoch, labelled_batches
+from mnrbm.estimators.pretraining import steered
+from mnrbm.finetuning import fine_tune
 from mnrbm.training import Settings, initial_state
 
 torch = pytest.importorskip("torch")
@@ -41,6 +42,10 @@ def start(backend, variant, hidden_bias=0.0):
     settings = replace(Settings(NORM.on(backend), batch_size=10), **variant)
     live = working_copy(state, settings, backend)
     return live, Workspace(10, settings.batch_size, live.theta, backend), settings
+
+
+def backpropagate(vector, x, targets, sizes, backend):
+    return loss_and_gradient(x, targets, sigmoid_network(unpack(vector, sizes), backend))
 
 
 def feed_host_numbers(backend):
@@ -105,6 +110,7 @@ def test_the_path_for_remote_devices_trains_as_well(small, monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.slow
 def test_no_batch_crosses_to_or_from_the_host(small, precision):
     """PyTorch's "meta" tensors hold no values, so any copy to the host raises an error."""
     backend = TorchBackend(torch, torch.device("meta"), precision)
@@ -117,7 +123,9 @@ def test_no_batch_crosses_to_or_from_the_host(small, precision):
     chains = Chains(
         np.zeros((3, 9)), Parameters(np.ones((9, 12)), np.ones(9), np.ones(12)), 1, rng, backend
     )
-    batches = labelled_batches(rows, small[1], 10, 150, rng)
+    classifier = DBNClassifier(batch_size=150)
+    classifier.classes_ = np.arange(10)
+    batches = classifier._batches(rows, small[1], rng)
     backend.asarray = None  # and from here on, any copy from the host does too
     for run, (_, x) in zip(runs, rows.batches(np.arange(300), 10), strict=False):
         step(x, *run, rng, backend)
@@ -125,9 +133,11 @@ def test_no_batch_crosses_to_or_from_the_host(small, precision):
     for part in chains.up, chains.down, chains.draw:
         part()
     assert backend.anneal(chains.p, chains.a, 0.1, 0.2).is_meta
-    vector, moments, steps = backend.empty(90), backend.empty(2, 90), {1: 0.1, 2: 0.1}
+    network = sigmoid_network(unpack(backend.empty(90), [9, 4, 10]), backend)
+    steps = enumerate([0.1, 0.1], start=1)
+    adam = FusedAdam(backend.empty(2, 90), steps, (0.2, 0.2), rng, backend=backend)
     with pytest.raises(RuntimeError, match="meta"):  # the epoch's one read, of its mean loss
-        adam_epoch(vector, [9, 4, 10], batches, moments, steps, [0.2, 0.2], rng, backend)
+        fine_tune(network, batches, cross_entropy, adam)
     assert next(batches, None) is None
 
 

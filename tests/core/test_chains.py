@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 
-from mnrbm import DBN, BinaryUnits, MixedNormRBM, Tempering, fit_resumable, load, sample, save
-from mnrbm.categorical import TableUnits
+from mnrbm import DBN, BinaryUnits, MixedNormRBM, Tempering, sample
 from mnrbm.energy import Parameters
-from mnrbm.jumps import jump
+from mnrbm.generating.jumps import jump
+from mnrbm.units.categorical import TableUnits
 
 BACKENDS = ["numpy"] + ["torch"] * bool(importlib.util.find_spec("torch"))
 rng = np.random.default_rng(0)
@@ -101,20 +101,6 @@ def test_the_engines_agree_with_the_penalty_on(way, step, backend):
     for ours, theirs in zip(plain.parameters(), fast.parameters(), strict=True):
         assert np.allclose(ours, theirs, atol=1e-5)
     assert fast.intercept_hidden_.sum() < unpenalised.intercept_hidden_.sum() - 0.001
-
-
-@pytest.mark.parametrize("backend, engine", [("numpy", "plain")] + [(b, "fast") for b in BACKENDS])
-@pytest.mark.parametrize("way", WAYS)
-def test_a_fit_resumes_to_the_bit_and_is_saved_whole(way, backend, engine, tmp_path):
-    X, path = WAYS[way][1], tmp_path / "checkpoint.npz"
-    whole, broken, resumed = (small(way, backend=backend, engine=engine) for _ in range(3))
-    fit_resumable(broken, X, None, path, callback=lambda model: model.n_iter_ == 2)
-    assert load(path).n_iter_ == 2
-    save(fit_resumable(resumed, X, None, path), tmp_path / "model.npz")
-    opened = load(tmp_path / "model.npz")
-    assert opened.get_params() == whole.get_params()
-    for ours, theirs in zip(opened.parameters(), whole.fit(X).parameters(), strict=True):
-        assert np.array_equal(ours, theirs)
 
 
 @pytest.fixture(scope="module")

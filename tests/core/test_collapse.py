@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, minimize
 from scipy.special import rel_entr
 
-from mnrbm import DBNClassifier, MixedNormRBM, fit_resumable
-from mnrbm.collapse import balanced, drift, epochs_since_steady
+from mnrbm import DBNClassifier, MixedNormRBM
+from mnrbm.deep.collapse import balanced, drift, epochs_since_steady
 
 COLLAPSED = "the fit has collapsed"
 
@@ -91,7 +91,7 @@ def test_the_history_holds_the_drift_from_the_shares_of_the_labels(weights, expe
 
 
 @pytest.mark.filterwarnings("ignore:The fit was stopped", f"ignore:.*{COLLAPSED}")
-def test_the_rule_keeps_the_last_steady_epoch_even_if_the_fit_is_broken(tmp_path):
+def test_the_rule_keeps_the_last_steady_epoch_even_if_the_fit_is_broken():
     X, _, few, labels = clusters()
     answers = []
     whole = classifier().fit(
@@ -103,10 +103,6 @@ def test_the_rule_keeps_the_last_steady_epoch_even_if_the_fit_is_broken(tmp_path
     assert model.n_iter_ < whole.n_iter_
     assert drifts[-4] <= drifts.min() + 0.02 < drifts[-3:].min()
     assert (model.predict_proba(X) == answers[model.n_iter_ - 3]).all()
-    data = few, labels, tmp_path / "fit.checkpoint"
-    for _ in range(model.n_iter_ + 2):
-        broken = fit_resumable(classifier(**settings), *data, unlabelled=X, callback=lambda _: True)
-    assert (broken.predict_proba(X) == model.predict_proba(X)).all()
 
 
 @pytest.mark.parametrize(

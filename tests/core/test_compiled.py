@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from mnrbm import DBNClassifier, MixedNorm, MixedNormRBM, TargetSparsity
+from mnrbm import MixedNorm, MixedNormRBM, TargetSparsity
 from mnrbm.engine import compiled
 from mnrbm.estimators.hardware import get_backend
 
@@ -52,17 +52,6 @@ def test_pre_training_equals_the_plain_engine(backend, variant):
     )
     for ours, theirs in zip(fast.parameters(), plain.parameters(), strict=True):
         assert np.allclose(ours, theirs, atol=2e-5)
-
-
-@pytest.mark.parametrize("backend", ["numpy", "torch"])
-@pytest.mark.parametrize("solver", ["adam", "cg"])
-def test_fine_tuning_equals_the_plain_engine(backend, solver):
-    def fit(**changes):
-        model = DBNClassifier((9, 7), rbm=rbm(**changes), solver=solver, n_iter=2, n_top_iter=0)
-        model.set_params(batch_size=30, n_line_searches=1, random_state=0)
-        return model.fit(ROWS, ROWS[:, 0] > 0.5).predict_proba(ROWS)
-
-    assert np.allclose(fit(backend=backend), fit(engine="plain"), atol=1e-3)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
@@ -123,6 +112,7 @@ assert np.allclose(rbm.fit(X).components_, usual, atol=1e-5)
         ),
     ],
 )
+@pytest.mark.slow
 def test_all_works_without_numba_and_on_threads_whose_counts_are_left_alone(backend, before, after):
     script = SCRIPT.format(backend=backend, before=before, after=after)
     subprocess.run(

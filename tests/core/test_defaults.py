@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
 
-from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM, fit_resumable, load, save
-from mnrbm.conditioning import for_plain_input, for_standard_input, standard_of
+from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM
+from mnrbm.deep.conditioning import for_plain_input, for_standard_input, standard_of
 from mnrbm.experiments import small_tables
 from mnrbm.experiments.results import read_result
 from tools import small_tables as tool
@@ -93,22 +93,6 @@ def test_digits_keep_the_papers_recipe(mnist, n_rows):
     ours = network((20,), MixedNormRBM(n_iter=2), n_iter=1, n_line_searches=3)
     papers = clone(ours).set_params(standardize=False, rbm__learning_rate=0.1)
     assert np.array_equal(ours.fit(X, y).coefs_[0], papers.fit(X, y).coefs_[0])
-
-
-@pytest.mark.parametrize("solver", ["cg", "adam"])
-def test_a_standardised_fit_resumes_and_is_saved_whole(tmp_path, solver):
-    X, y = NARROW["train"]
-    model, path = network((8, 8), solver=solver, n_iter=3), tmp_path / "fit"
-
-    def cut(model):
-        if model.history_[-1]["phase"] == "finetune" and model.history_[-1]["epoch"] == 2:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        fit_resumable(clone(model), X, y, path, callback=cut, interval=0)
-    save(fit_resumable(clone(model), X, y, path), tmp_path / "model.npz")
-    resumed = load(tmp_path / "model.npz")
-    assert np.array_equal(resumed.predict_proba(X), model.fit(X, y).predict_proba(X))
 
 
 @given(st.integers(0, 999), st.integers(1, 6), st.floats(0, 1))

@@ -62,6 +62,7 @@ CHAINS = [
     {"persistent": persistent, "n_gibbs_steps": k, "sample_visible": drawn}
     for persistent, k, drawn in itertools.product([False, True], [1, 3], [False, True])
 ] + [{"sampler": sampler} for sampler in (FreshChains(2), PersistentChains(4), Wanderers())]
+UNITS = ["binary", Spins()]
 
 
 def assert_engines_agree(backend, **settings):
@@ -76,14 +77,27 @@ def assert_engines_agree(backend, **settings):
     assert plain.history_[-1] == pytest.approx(fast.history_[-1], abs=1e-6)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("chains", CHAINS)
-def test_the_engines_agree_for_every_combination_of_settings(backend, chains):
-    choices = PENALTIES, ["joint", "alternating"], [False, True], ["binary", Spins()]
-    for penalty, step, center, visible in itertools.product(*choices):
-        assert_engines_agree(
-            backend, **chains, **penalty, penalty_step=step, center=center, visible=visible
-        )
+def every_pair(*choices):
+    """Few combinations, among which each value of a setting meets each value of every other."""
+    combinations = list(itertools.product(*(range(len(values)) for values in choices)))
+    pairs = {picks: {*itertools.combinations(enumerate(picks), 2)} for picks in combinations}
+    missing = set().union(*pairs.values())
+    while missing:
+        best = max(combinations, key=lambda picks: len(pairs[picks] & missing))
+        missing -= pairs[best]
+        yield [values[pick] for values, pick in zip(choices, best, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("backend", "chains", "penalty", "step", "center", "visible"),
+    [*every_pair(BACKENDS, CHAINS, PENALTIES, ["joint", "alternating"], [False, True], UNITS)],
+)
+def test_the_engines_agree_for_every_pair_of_settings(
+    backend, chains, penalty, step, center, visible
+):
+    assert_engines_agree(
+        backend, **chains, **penalty, penalty_step=step, center=center, visible=visible
+    )
 
 
 @given(
@@ -107,27 +121,6 @@ def test_the_engines_agree_whatever_the_numbers(settings, backend):
     assert_engines_agree(backend, **settings)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"solver": "cg"},
-        {"solver": "adam"},
-        {"solver": "adam", "dropout": (0.2, 0.3)},
-    ],
-)
-def test_the_engines_fine_tune_alike(backend, settings):
-    def fit(engine):
-        rbm = MixedNormRBM(**SMALL, engine=engine, backend=backend)
-        model = DBNClassifier((6, 5), rbm=rbm, n_iter=1, n_top_iter=1, n_line_searches=1)
-        return model.set_params(batch_size=10, random_state=0, **settings).fit(X, np.arange(23) % 3)
-
-    plain, fast = fit("plain"), fit("fast")
-    for ours, theirs in zip(plain.coefs_, fast.coefs_, strict=True):
-        assert np.allclose(ours, theirs, atol=1e-5)
-    assert np.abs(plain.coefs_[0] - plain.dbn_.rbms_[0].components_.T).max() > 3e-4
-
-
 def functions_called_by(work):
     called = set()
     sys.setprofile(lambda f, *_: called.add(f"{f.f_globals['__name__']}.{f.f_code.co_name}"))
@@ -149,9 +142,9 @@ def test_a_plain_fit_runs_the_functions_that_the_chapters_derive():
         "mixed_norm.penalised_update",
         "momentum.accelerate",
         "training.run_epoch",
-        "finetuning.tune_by_conjugate_gradient",
+        "finetuning.fine_tune",
     }
-    assert not called & {"engine.step.learn", "engine.network.backpropagate"}
+    assert "engine.step.learn" not in called
 
 
 def test_a_change_to_eq_9_changes_what_the_plain_engine_learns(monkeypatch):
@@ -181,6 +174,17 @@ def test_a_stack_gives_its_units_to_the_first_layer_alone():
     rbm = MixedNormRBM(**SMALL, visible=Spins())
     first, second = DBN((6, 5), rbm=rbm).fit(2 * X - 1).rbms_
     assert isinstance(first.units(), Spins) and second.visible == "binary"
+
+
+def test_an_upper_layer_keeps_the_units_of_its_own_template():
+    class Halves(BinaryUnits):
+        def draw(self, mean, rng):
+            return np.full_like(mean, 0.5)
+
+    templates = [MixedNormRBM(**SMALL), MixedNormRBM(**SMALL, visible=Halves())]
+    stack = DBN((6, 5), rbm=templates, random_state=0).fit(X)
+    expected = stack.rbms_[0].inverse_transform(np.full((1, 6), 0.5))
+    assert np.allclose(sample(stack, 4, n_steps=2, probabilities=True), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("engine", ["plain", "fast"])

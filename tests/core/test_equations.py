@@ -12,8 +12,6 @@ import mnrbm
 from mnrbm import MixedNorm, ring_groups
 from mnrbm.contrastive_divergence import exact_gradient
 from mnrbm.energy import Parameters, free_energy, marginal_probability, pseudo_log_likelihood
-from mnrbm.engine.backends import NumpyBackend
-from mnrbm.engine.network import backpropagate
 from mnrbm.engine.step import penalty_push
 from mnrbm.mixed_norm import RULES, penalty_gradient, penalty_term
 from mnrbm.training import Settings
@@ -79,28 +77,6 @@ def test_penalty_gradient_matches_autograd_for_any_groups(seed, groups):
     assert np.allclose(3 * plain.hidden_bias, a.grad.numpy())
     assert np.allclose(fast.value(p.detach().numpy()), value.detach().numpy())
     assert np.allclose(fast.gradient(p.detach().numpy()), p.grad.numpy())
-
-
-@given(seeds, st.lists(st.integers(2, 5), min_size=2, max_size=5), st.booleans())
-def test_backpropagation_matches_autograd(seed, widths, masked):
-    rng = np.random.default_rng(seed)
-    shapes = [s for i, o in itertools.pairwise(widths) for s in [(i, o), (o,)]]
-    parts = [torch.tensor(rng.normal(size=shape), requires_grad=True) for shape in shapes]
-    x, labels = rng.random((5, widths[0])), rng.integers(0, widths[-1], 5)
-    masks = [2.0 * rng.integers(0, 2, (5, width)) for width in widths[:-1]] if masked else []
-    h = torch.tensor(x)
-    for depth in range(len(widths) - 1):
-        z = (h * torch.tensor(masks[depth]) if masked else h) @ parts[2 * depth] + parts[
-            2 * depth + 1
-        ]
-        h = z.sigmoid()
-    expected = torch.nn.functional.cross_entropy(z, torch.tensor(labels))
-    expected.backward()
-    vector = np.concatenate([part.detach().numpy().ravel() for part in parts])
-    targets, backend = np.eye(widths[-1])[labels], NumpyBackend(np.float64)
-    loss, gradient = backpropagate(vector, x, targets, widths, backend, masks)
-    assert np.isclose(loss, expected.item())
-    assert np.allclose(gradient, np.concatenate([part.grad.numpy().ravel() for part in parts]))
 
 
 @given(st.integers(1, 80), st.integers(1, 90), st.floats(0, 0.99))

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import mnrbm
 from mnrbm import DBN, DBNClassifier, FreshChains, MixedNormRBM, fit_resumable, load, save
-from mnrbm.estimators.added import ADDED
+from mnrbm.store.released import ADDED
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 X, y = np.random.default_rng(0).random((40, 6)), np.arange(40) % 2
@@ -88,16 +87,9 @@ def test_a_dataset_is_saved_as_its_preparation(tmp_path, mnist):
         save(model, tmp_path / "model.npz", preparation="mnist")
 
 
-def test_our_own_sampler_is_saved_whole(tmp_path):
-    with warnings.catch_warnings(action="error"):
-        save(layer(sampler=FreshChains(3, True)).fit(X), tmp_path / "model.npz")
-        assert load(tmp_path / "model.npz").sampler == FreshChains(3, True)
-
-
 @pytest.mark.parametrize("engine", ["plain", "fast"])
-@pytest.mark.parametrize("settings", [{"persistent": True}, {"sampler": Counting()}])
-def test_a_resumed_fit_ends_where_an_unbroken_one_does(tmp_path, engine, settings):
-    path, model = tmp_path / "fit.checkpoint", layer(engine=engine, **settings)
+def test_a_checkpoint_keeps_the_state_of_a_users_sampler(tmp_path, engine):
+    path, model = tmp_path / "fit.checkpoint", layer(engine=engine, sampler=Counting())
     fit_resumable(model, X, None, path, callback=lambda model: model.n_iter_ == 2)
     resumed = fit_resumable(model, X, None, path).components_
     assert (resumed == model.fit(X).components_).all()

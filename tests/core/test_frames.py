@@ -105,6 +105,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize(("name", "call"), [(name, call) for name in CALLS for call in CALLS[name]])
+@pytest.mark.slow
 def test_frames_give_what_arrays_give(name, call):
     def result(X, y, output=None):
         model = clone(MODELS[name])

@@ -6,9 +6,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.impute import KNNImputer
 from sklearn.metrics import roc_auc_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mnrbm import MixedNormRBM, RBMImputer, RBMOutlierDetector, fit_resumable, load, save
+from mnrbm import MixedNormRBM, RBMImputer, RBMOutlierDetector
 
 rng = np.random.default_rng(0)
 CAUSE = rng.normal(size=300)
@@ -19,7 +18,6 @@ WHOLE = WHOLE.assign(
 HOLES = (rng.random(WHOLE.shape) < 0.2) & (WHOLE.columns != "bit")
 HOLED = WHOLE.mask(HOLES)
 LAYER = MixedNormRBM(150, penalty_strength=0, persistent=False, n_iter=150)
-TINY = MixedNormRBM(6, n_iter=3)
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +28,6 @@ def imputer():
 @pytest.fixture(scope="module")
 def detector():
     return RBMOutlierDetector(LAYER, contamination=0.05, random_state=0).fit(HOLED)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [RBMImputer(TINY), RBMOutlierDetector(TINY), clone(TINY).set_params(visible="auto")]
-)
-def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
 
 
 def test_holes_are_filled_well_and_known_cells_are_left_alone(imputer):
@@ -81,15 +71,3 @@ def test_ordinary_cells_that_do_not_go_together_and_new_categories(detector):
     assert detector.blame(odd).idxmax(axis=1).tolist()[1:] == ["c", "side"]
     assert (detector.predict(HOLED) == -1).sum() == 15
     assert (detector.blame(HOLED[:30]).to_numpy()[HOLES[:30]] == 0).all()
-
-
-@pytest.mark.parametrize(
-    ("kind", "method"), [(RBMImputer, "transform"), (RBMOutlierDetector, "decision_function")]
-)
-def test_saving_and_resuming(tmp_path, kind, method):
-    model = kind(TINY, random_state=0)
-    expected = np.asarray(getattr(model.fit(HOLED), method)(HOLED))
-    save(model, tmp_path / "model")
-    fit_resumable(model, HOLED, None, tmp_path / "fit", callback=lambda _: True)
-    for other in load(tmp_path / "model"), fit_resumable(model, HOLED, None, tmp_path / "fit"):
-        assert (np.asarray(getattr(other, method)(HOLED)) == expected).all()

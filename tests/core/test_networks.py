@@ -173,6 +173,7 @@ def rare_words():
     ("name", "layers"),
     [("black on white", (500,)), ("rare words", (100, 100)), ("wine", (200, 200, 400))],
 )
+@pytest.mark.slow
 def test_the_defaults_keep_up_with_logistic_regression(mnist, name, layers):
     bright = (
         1 - mnist.X_train[:1000] / 255,

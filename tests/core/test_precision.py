@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM, fit_resumable, load, sample, save
+from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM, load, sample, save
 from mnrbm.engine import backends, compiled
 from mnrbm.estimators import hardware
 
@@ -62,17 +62,6 @@ def test_adam_follows_the_template_unless_told_and_conjugate_gradient_never_roun
         < 0.1 * np.linalg.norm(exact - stack.hidden_layers()[0][0])
     )
     assert (tuned(solver="cg") == tuned(solver="cg", precision="float32")).all()
-
-
-@pytest.mark.usefixtures("_either_passes")
-def test_a_stopped_fit_resumes_to_the_bit(tmp_path):
-    def stop(model):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        fit_resumable(rbm(**BFLOAT16), ROWS, None, tmp_path / "fit", callback=stop)
-    resumed = fit_resumable(rbm(**BFLOAT16), ROWS, None, tmp_path / "fit")
-    assert (resumed.components_ == rbm(**BFLOAT16).fit(ROWS).components_).all()
 
 
 def test_a_model_from_other_hardware_still_samples(tmp_path):

@@ -1,7 +1,5 @@
 """A stack under a linear layer."""
 
-import pickle
-
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -11,12 +9,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_score
 
-from mnrbm import DBN, DBNRegressor, MixedNormRBM, load, save
-from mnrbm.backpropagation import loss_and_gradient
-from mnrbm.engine import network
-from mnrbm.estimators.hardware import get_backend
+from mnrbm import DBNRegressor, MixedNormRBM
 from mnrbm.experiments import run_study
-from mnrbm.regression import squared_error
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*flat")
 
@@ -26,41 +20,12 @@ RBM = MixedNormRBM(n_iter=3, group_size=4)
 SMALL = DBNRegressor((12,), rbm=RBM, n_iter=8, random_state=0)
 
 
+@pytest.mark.slow
 def test_the_defaults_fit_a_small_noisy_table_and_a_curved_one():
     model = DBNRegressor(random_state=0)
     assert cross_val_score(model, *load_diabetes(return_X_y=True), cv=5).mean() > 0.44
     unseen = make_friedman1(500, 5, noise=0.5, random_state=1)
     assert model.fit(X, Y).score(*unseen) > 0.9 > LinearRegression().fit(X, Y).score(*unseen)
-
-
-def test_both_gradients_are_those_of_autograd():
-    torch = pytest.importorskip("torch")
-    rng, sizes = np.random.default_rng(0), [5, 4, 3, 2]
-    vector, targets = rng.normal(size=47), rng.normal(size=(9, 2))
-    leaf, h = torch.tensor(vector, requires_grad=True), torch.tensor(X[:9])
-    for weights, bias in network.unpack(leaf, sizes):
-        scores = h @ weights + bias
-        h = torch.sigmoid(scores)
-    expected = torch.nn.functional.mse_loss(scores, torch.tensor(targets), reduction="sum") / 18
-    expected.backward()
-    loss, gradient = loss_and_gradient(X[:9], targets, network.unpack(vector, sizes), squared_error)
-    assert np.isclose(loss, expected.item()) and np.allclose(
-        network.pack(gradient), leaf.grad.numpy()
-    )
-    backend = get_backend("torch", "cpu")
-    arrays = map(backend.asarray, (vector, X[:9], targets))
-    loss, fast = network.backpropagate(*arrays, sizes, backend, (), network.squared_error)
-    assert np.isclose(float(loss), expected.item()) and np.allclose(
-        fast.numpy(), leaf.grad.numpy(), atol=1e-5
-    )
-
-
-@pytest.mark.parametrize("solver", ["cg", "adam"])
-def test_the_engines_agree(solver):
-    model = clone(SMALL).set_params(solver=solver, n_iter=2, n_top_iter=1, n_line_searches=2)
-    plain, fast = (clone(model).set_params(rbm__engine=e).fit(X, TWO) for e in ("plain", "fast"))
-    assert plain.history_ == [pytest.approx(epoch, abs=1e-3) for epoch in fast.history_]
-    assert np.allclose(plain.coefs_[0], fast.coefs_[0], atol=1e-3)
 
 
 @pytest.mark.parametrize("backend", ["numpy", "torch"])
@@ -94,17 +59,9 @@ def test_early_stopping_keeps_the_best_epoch():
 
 
 def test_a_fit_that_is_stopped_in_pretraining_predicts_the_mean():
-    with pytest.warns(UserWarning, match="the targets' mean"):
+    with pytest.warns(UserWarning, match="the same answer"):
         model = clone(SMALL).fit(X, TWO, callback=lambda _: True)
     assert np.allclose(model.predict(X), TWO.mean(axis=0))
-
-
-@pytest.mark.parametrize("y", [Y, Y[:, None], TWO], ids=["flat", "column", "two"])
-def test_it_is_saved_and_pickled_whole(y, tmp_path):
-    model = clone(SMALL).set_params(pretrained=DBN((8,), rbm=RBM, random_state=0).fit(X)).fit(X, y)
-    save(model, tmp_path / "model.npz")
-    for copy in load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model)):
-        assert np.array_equal(copy.predict(X), model.predict(X)) and copy.history_ == model.history_
 
 
 def test_a_study_scores_regressors():

@@ -1,4 +1,4 @@
-"""The estimator contract."""
+"""Among scikit-learn's own tools."""
 
 import subprocess
 import sys
@@ -11,19 +11,11 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM
+from mnrbm import DBN, DBNClassifier, MixedNormRBM
 
 RBM = MixedNormRBM(8, n_iter=3, random_state=0)
 CLASSIFIER = DBNClassifier((8,), rbm=RBM, n_iter=1, n_top_iter=1, random_state=0)
-REGRESSOR = DBNRegressor((8,), rbm=RBM, n_iter=3, n_top_iter=1, random_state=0)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([RBM, DBN((4, 3), rbm=RBM), CLASSIFIER, REGRESSOR])
-def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
 
 
 def test_pipelines_and_searches(small):

@@ -8,7 +8,7 @@ from mnrbm import DBN, DBNClassifier, MixedNormRBM
 torch = pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize("way", [{}, {"engine": "plain"}, {"backend": "torch"}])
+@pytest.mark.parametrize("way", [{}, {"backend": "torch"}])
 @pytest.mark.parametrize("smoothing", [0, 0.3])
 def test_a_fit_follows_adam_on_the_smoothed_loss(way, smoothing):
     X, y = np.random.default_rng(0).random((12, 5)), np.arange(12) % 3

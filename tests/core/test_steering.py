@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
-from mnrbm import DBN, MixedNormRBM, TargetSparsity, fit_resumable, load, save
-from mnrbm.steering import Steered
+from mnrbm import DBN, MixedNormRBM, TargetSparsity
+from mnrbm.groups.steering import Steered
 
 BACKENDS = ["numpy"] + ["torch"] * bool(importlib.util.find_spec("torch"))
 X = load_digits().data[:1000]
@@ -42,6 +42,7 @@ def assert_on_target(p, target):
     ],
     ids=lambda options: next(iter(options)),
 )
+@pytest.mark.slow
 def test_it_ends_on_the_target_with_its_units_alive(target, options):
     rbm = MixedNormRBM(60, target_activation=target, n_iter=70, random_state=0, **options)
     assert_on_target(rbm.fit_transform(WHITE if "visible" in options else X), target)
@@ -58,19 +59,15 @@ def test_each_layer_of_a_stack_finds_its_own_strength():
 @pytest.mark.filterwarnings("ignore:.*steered")
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("step", ["joint", "alternating"])
-def test_the_engines_agree_and_a_fit_resumes_to_the_bit(tmp_path, backend, step):
+def test_the_engines_agree(backend, step):
     options = {"target_activation": 0.1, "n_iter": 3, "penalty_step": step, "backend": backend}
-    plain, fast, broken = (
+    plain, fast = (
         MixedNormRBM(8, group_size=4, engine=engine, random_state=0, **options)
-        for engine in ("plain", "fast", "fast")
+        for engine in ("plain", "fast")
     )
     assert np.allclose(plain.fit(X[:300]).components_, fast.fit(X[:300]).components_, atol=1e-4)
     assert plain.penalty_strength_ == pytest.approx(fast.penalty_strength_, rel=1e-4)
-    fit_resumable(broken, X[:300], None, tmp_path / "fit", callback=lambda _: True)
-    save(fit_resumable(broken, X[:300], None, tmp_path / "fit"), tmp_path / "model")
-    resumed = load(tmp_path / "model")
-    assert (resumed.components_ == fast.components_).all()
-    assert resumed.penalty_strength_ == fast.penalty_strength_ != 0.1
+    assert fast.penalty_strength_ != 0.1
 
 
 @settings(max_examples=30)

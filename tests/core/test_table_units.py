@@ -2,8 +2,6 @@
 
 import importlib.util
 import itertools
-import pickle
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -15,17 +13,13 @@ from scipy.stats import kstest
 from sklearn.datasets import load_iris
 
 from mnrbm import (
-    DBN,
     DBNClassifier,
     FreshChains,
     MixedNormRBM,
-    fit_resumable,
     inpaint,
-    load,
     log_likelihood,
     log_partition,
     sample,
-    save,
 )
 from mnrbm.engine.randomness import FastCoins
 
@@ -155,29 +149,6 @@ def test_the_engines_agree(backend, chains, X):
         assert not np.isclose(plain.variances_, 2 / 3)  # which is where they start
 
 
-MODELS = {
-    "rbm": small(visible={0: "categorical"}),
-    "dbn": DBN((4, 3), rbm=small(), random_state=0),
-    "classifier": DBNClassifier((4, 3), rbm=small(), n_iter=2, n_top_iter=1, random_state=0),
-}
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_each_model_takes_holes_and_is_saved_and_resumed_exactly(tmp_path, name):
-    model, y, path = MODELS[name], TOWN == "peak", tmp_path / "fit"
-    method = "predict_proba" if name == "classifier" else "transform"
-    expected = getattr(model.fit(HOLED, y, validation_data=(HOLED, y)), method)(HOLED)
-    save(model, tmp_path / "model")
-    copies = [load(tmp_path / "model"), pickle.loads(pickle.dumps(model))]
-    assert repr(copies[0]) == repr(model)
-    for stop in 2, 6, 10, None:
-        with warnings.catch_warnings(action="ignore"):
-            fit_resumable(model, HOLED, y, path, callback=lambda m, n=stop: len(m.history_) == n)
-    for other in *copies, model:
-        assert np.isfinite(expected).all() and (getattr(other, method)(HOLED) == expected).all()
-    assert sample(copies[0], 2, n_steps=2).columns.tolist() == WHOLE.columns.tolist()
-
-
 @settings(max_examples=10)
 @given(st.integers(-6, 6), st.floats(-1e3, 1e3))
 def test_the_units_of_a_measurement_make_no_difference(power, shift):
@@ -227,7 +198,7 @@ def test_the_two_walks_close_in_on_a_binary_machine():
         ({"sampler": FreshChains()}, WHOLE, "sample_visible=True"),
         ({}, WHOLE.assign(height=np.nan), "'height' has no value"),
         ({}, WHOLE.assign(height=np.inf), "infinity"),
-        ({}, [[f"id{i}"] for i in range(1001)], "over 1,000 values"),
+        ({}, [[f"id{i}"] for i in range(1001)], "1,001 different values, over 1,000"),
     ],
 )
 def test_mistakes_are_named(options, X, message):

@@ -19,7 +19,7 @@ from mnrbm import (
     save,
 )
 from mnrbm.engine.resampling import draw_rows
-from mnrbm.estimators.weights import rescaled, select_rows
+from mnrbm.estimators.selection import rescaled, select_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*flat", "ignore:.*stopped in pre-training")
 
@@ -142,15 +142,9 @@ def test_class_weights_multiply_the_rows_own_and_are_saved(tmp_path):
     assert load(tmp_path / "model.npz").class_weight == {0: 2, 2: 0.5}
 
 
-@pytest.mark.parametrize("model", [RBM, CLASSIFIER, DBNRegressor((6,), **ADAM)])
-def test_a_weighted_fit_resumes_and_other_weights_are_other_data(model, tmp_path):
-    model, path = clone(model), tmp_path / "fit.npz"
-    whole = clone(model).fit(X, Y, sample_weight=FRACTIONS)
-    for _ in whole.history_[1:]:
-        fit_resumable(model, X, Y, path, sample_weight=FRACTIONS, callback=lambda _: True)
-    assert (
-        answers(fit_resumable(model, X, Y, path, sample_weight=FRACTIONS)) == answers(whole)
-    ).all()
+def test_to_a_checkpoint_other_weights_are_other_data(tmp_path):
+    model, path = clone(RBM), tmp_path / "fit.npz"
+    fit_resumable(model, X, Y, path, sample_weight=FRACTIONS)
     for other in (None, WHOLE):
         with pytest.raises(ArgumentError, match="other data"):
             fit_resumable(model, X, Y, path, sample_weight=other)

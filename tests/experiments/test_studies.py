@@ -34,7 +34,7 @@ def digits():
 def test_the_published_results_are_what_the_commands_would_run(study):
     repeated = "best-finetuning", "few-labels", "precision", "semi-supervised"
     seeds = [0, 1, 2] if study in repeated else [0]
-    assert runner.unfinished(studies.plan(study, seeds=seeds), published_folder()) == []
+    assert runner.unfinished(studies.plan(study, seeds=seeds), published_folder() / study) == []
 
 
 @pytest.mark.parametrize("study", [name for name in PUBLISHED if name.endswith("-tuning")])

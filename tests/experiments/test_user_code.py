@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from mnrbm import DBNClassifier, MixedNormRBM
 from mnrbm.experiments import run_study, training
-from mnrbm.shapes import TargetSparsity, torus_groups
+from mnrbm.groups.shapes import TargetSparsity, torus_groups
 from mnrbm.store import checkpoints
 from mnrbm.store.identity import CODE, describe, differences, identity, without_code
 

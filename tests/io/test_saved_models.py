@@ -1,7 +1,6 @@
-"""Saving, loading and resuming. Killed processes are tested through the command line."""
+"""Files of models and checkpoints. That every model comes back whole is in the contract's tests."""
 
 import hashlib
-import importlib.util
 import json
 import shutil
 import zipfile
@@ -19,19 +18,6 @@ from mnrbm import DBN, DBNClassifier, MixedNormRBM, fit_resumable, load, save
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 RBM = MixedNormRBM(6, n_iter=3, group_size=3, random_state=0)
 CLASSIFIER = DBNClassifier((6, 5), rbm=RBM, n_iter=3, n_top_iter=2, batch_size=100, random_state=0)
-MODELS = {
-    "rbm": RBM,
-    "persistent": clone(RBM).set_params(
-        persistent=True, center=True, penalty_step="alternating", learning_rate_schedule="linear"
-    ),
-    "torch": clone(RBM).set_params(backend="torch", penalty_step="alternating", persistent=True),
-    "torus": clone(RBM).set_params(n_components=9, groups=mnrbm.torus_groups),
-    "dbn": DBN((6, 5), rbm=[RBM, RBM], random_state=0),
-    "classifier": CLASSIFIER,
-    "adam": clone(CLASSIFIER).set_params(solver="adam", early_stopping=True),
-}
-if not importlib.util.find_spec("torch"):
-    del MODELS["torch"]
 
 
 class OwnPenalty(mnrbm.TargetSparsity):
@@ -46,20 +32,6 @@ def answers(model, X):
 def saved(small, tmp_path):
     save(clone(CLASSIFIER).fit(*small), tmp_path / "model.npz")
     return tmp_path / "model.npz"
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_a_round_trip_is_exact(small, tmp_path, name):
-    model = clone(MODELS[name]).fit(*small)
-    save(model, tmp_path / "model", preparation={"size": [8, 8]})
-    loaded = load(tmp_path / "model")
-    assert (answers(loaded, small[0]) == answers(model, small[0])).all()
-    assert repr(loaded) == repr(model) and loaded.history_ == model.history_
-    assert loaded.preparation_ == {"size": [8, 8]}
-    assert (answers(clone(loaded).fit(*small), small[0]) == answers(model, small[0])).all()
-    with np.load(tmp_path / "model", allow_pickle=False) as archive:
-        assert all(archive[name].dtype != object for name in archive)
-        assert json.loads(archive["header"].tobytes())["version"] == 1
 
 
 @pytest.mark.parametrize(
@@ -103,11 +75,6 @@ def test_a_frozen_stack_and_a_weighted_norm_are_kept(small, tmp_path):
     assert (loaded.dbn_.rbm.penalty.weights == rbm.penalty.weights).all()
 
 
-def test_the_packages_own_penalty_is_kept(small, tmp_path):
-    save(clone(RBM).set_params(penalty=mnrbm.TargetSparsity(0.3)).fit(small[0]), tmp_path / "m")
-    assert load(tmp_path / "m").penalty.target == 0.3
-
-
 def grouping(source, **names):
     return {"groups": eval(source, {"ring_groups": mnrbm.ring_groups} | names)}
 
@@ -129,7 +96,7 @@ def test_a_checkpoint_tells_apart_settings_that_are_objects(small, tmp_path, mak
 
 
 def test_partial_fit_carries_on_exactly_after_loading(small, tmp_path):
-    model = clone(MODELS["persistent"]).partial_fit(small[0])
+    model = clone(RBM).set_params(persistent=True, penalty_step="alternating").partial_fit(small[0])
     save(model, tmp_path / "m.npz")
     loaded = load(tmp_path / "m.npz").partial_fit(small[0])
     assert (loaded.components_ == model.partial_fit(small[0]).components_).all()
@@ -194,30 +161,6 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(saved, monkeypatch):
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
     with pytest.raises(ValueError, match="not fitted"):
         save(DBN(), saved)
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_a_fit_that_is_broken_off_at_every_epoch_ends_in_the_same_model(small, tmp_path, name):
-    expected, attempts = clone(MODELS[name]).fit(*small), 0
-
-    def crash_in_second_epoch(model):
-        done.append(True)
-        if len(done) == 2:
-            raise KeyboardInterrupt
-
-    while True:
-        done, attempts = [], attempts + 1
-        try:
-            model = fit_resumable(
-                clone(MODELS[name]), *small, tmp_path / "c", callback=crash_in_second_epoch
-            )
-            break
-        except KeyboardInterrupt:
-            assert len(load(tmp_path / "c").history_) == attempts
-    assert attempts == len(expected.history_) and model.history_ == expected.history_
-    assert (answers(model, small[0]) == answers(expected, small[0])).all()
-    again = fit_resumable(clone(MODELS[name]), *small, tmp_path / "c", callback=pytest.fail)
-    assert (answers(again, small[0]) == answers(expected, small[0])).all()
 
 
 def test_a_checkpoint_of_another_fit_is_refused_and_kept(small, tmp_path, saved):

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from mnrbm import DBNClassifier, MixedNormRBM, load_dataset
+from mnrbm.backpropagation import pack
 from mnrbm.energy import Array
-from mnrbm.engine.network import pack
 from mnrbm.estimators.hardware import get_backend
 from mnrbm.experiments.paper import ARCHITECTURES
 from mnrbm.experiments.provenance import commit, hardware

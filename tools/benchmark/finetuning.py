@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from mnrbm.backpropagation import cross_entropy, loss_and_gradient, sigmoid_network, unpack
 from mnrbm.conjugate_gradient import minimise
 from mnrbm.energy import Array
+from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.compiled import fastest
-from mnrbm.engine.network import adam_step, backpropagate, dropout_masks
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.hardware import get_backend
 from tools.benchmark.timing import Work
@@ -37,8 +38,10 @@ def ours(vector: Array, x: Array, targets: Array, sizes: list[int], name: str) -
     """One batch's three line searches, and how many evaluations they take."""
     backend = fastest(get_backend(name), np.inf)
     vector, x, targets = map(backend.asarray, (vector, x, targets))
-    objective = partial(backpropagate, x=x, targets=targets, sizes=sizes, backend=backend)
-    count = 0
+    network, count = sigmoid_network(unpack(vector, sizes), backend), 0
+
+    def objective(point: Array) -> tuple[Array, Array]:
+        return loss_and_gradient(x, targets, network.at(point))
 
     def counted(point: Array) -> tuple[Array, Array]:
         nonlocal count
@@ -57,10 +60,12 @@ def adam(
     given = vector.copy(), x, targets, np.zeros((2, len(vector)))
     (vector, x, targets, moments), rng = map(backend.asarray, given), random_stream(0)
 
+    network = sigmoid_network(unpack(vector, sizes), backend)
+
     def steps() -> None:
-        for count in range(1, n_steps + 1):
-            masks = dropout_masks(len(x), sizes[:-1], [0.2] * (len(sizes) - 1), rng, backend)
-            gradient = backpropagate(vector, x, targets, sizes, backend, masks)[1]
-            adam_step(vector, gradient, moments, count, 1e-4, backend)
+        rates = ((count, 1e-4) for count in range(1, n_steps + 1))
+        solver = FusedAdam(moments, rates, (0.2, 0.2), rng, backend=backend)
+        for _ in range(n_steps):
+            solver(vector, network, x, targets, cross_entropy)
 
     return steps

@@ -1,0 +1,1 @@
+"""Exported from the book's part "Deep models"."""

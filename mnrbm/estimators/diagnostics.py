@@ -1,0 +1,164 @@
+"""Warn of a fit that went wrong: flat units, a missed target, underfitting, a collapse."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from mnrbm.backpropagation import Network, log_probabilities
+from mnrbm.deep.collapse import drift
+from mnrbm.deep.conditioning import standard_of
+from mnrbm.energy import Array, Parameters
+from mnrbm.engine.batches import LayerInput, layer_output
+from mnrbm.engine.randomness import random_stream
+from mnrbm.estimators.checks import of_rbm
+from mnrbm.estimators.pretraining import PROBE_ROWS
+from mnrbm.estimators.tuning import scores_of
+from mnrbm.groups.steering import LEAST_STRENGTH
+from mnrbm.io.errors import Argument, ArgumentWarning
+from mnrbm.sparsity import flat_units
+from mnrbm.stacking import Layer, propagate
+
+FAINT_INPUT = 1.0  # the sum of its columns' variances; MNIST's is about 50
+SATURATED = 0.01  # this near to 0 or 1
+TOLERANCE, MOST_FLAT = 0.015, 0.1  # of a layer with a target
+MOST_DEAD = 0.3  # of any other
+GOOD_ENOUGH, MARGIN = 0.9, 0.05  # an accuracy that is not questioned, and a gap that matters
+COLLAPSED = 0.5  # of its share of the labels: a class that is given less is being swallowed
+RIVAL_ROWS, CENSUS_ROWS = 2048, 10_000
+
+Message = tuple[str | Argument, ...]
+
+
+def warn_of_trouble(rbm: Any, rows: LayerInput) -> None:
+    """Warn if a layer has missed its target, or if too many of its units hardly respond."""
+    (x, p), target = _probe(rbm.parameters(), rows), rbm.target_activation
+    message = _missed_target(p, target, rbm.penalty_strength_) if target else _dead_units(x, p)
+    if message and rows.n_rows > 1:
+        warnings.warn(ArgumentWarning(*message), stacklevel=3)
+
+
+def _probe(theta: Parameters, rows: LayerInput) -> tuple[Array, Array]:
+    backend = rows.backend
+    layer = backend.asarray(theta.weights), backend.asarray(theta.hidden_bias)
+    x = backend.xp.nan_to_num(rows.probe(4 * PROBE_ROWS))
+    return backend.to_numpy(x), backend.to_numpy(layer_output(x, layer, backend))
+
+
+def _missed_target(p: Array, target: float, strength: float) -> Message:
+    mean, flat = float(p.mean()), flat_units(p)
+    asked = f"A layer of {p.shape[1]} units was steered to ", of_rbm("target_activation", target)
+    if abs(mean - target) > TOLERANCE:
+        fault = f", but ended at {mean:.3f}. "
+        if mean < target and strength < 10 * LEAST_STRENGTH:
+            return *asked, fault, "It is sparser than that with no penalty at all."
+        return *asked, fault, "Try a higher ", of_rbm("n_iter"), " or another target."
+    fault = f", but {flat:.0%} of them hardly respond to the input. "
+    return (*asked, fault, "Try a higher target, or fewer units.") if flat >= MOST_FLAT else ()
+
+
+def _dead_units(x: Array, p: Array) -> Message:
+    share, is_faint = flat_units(p), x.var(axis=0).sum() < FAINT_INPUT
+    # A layer can spare its quiet units while it has more lively ones than inputs, and on faint
+    # input even useful units are quiet.
+    is_short = share > MOST_DEAD and (1 - share) * p.shape[1] < x.shape[1] and not is_faint
+    if not is_short and flat_units(p, threshold=1e-3) <= 0.5:
+        return ()
+    symptom = f"{share:.0%} of the {p.shape[1]} units of a layer are flat: they hardly respond"
+    cause: Message = ("Try ",)
+    if is_faint:
+        cause = (
+            "That input itself varies little. For a table of measurements, try fewer layers, with ",
+            *(of_rbm("visible", "auto"), " for the first. Otherwise try "),
+        )
+    elif np.median(np.minimum(p, 1 - p)) < SATURATED:
+        cause = ("They are saturated: always off, or always on. Try ",)
+    mends = (
+        *("a lower ", of_rbm("penalty_strength"), " or ", of_rbm("learning_rate")),
+        *(", a higher ", of_rbm("n_iter"), ", ", of_rbm("center", True)),
+        *(", or a ", of_rbm("target_activation"), "."),
+    )
+    return f"{symptom} to the input. ", *cause, *mends
+
+
+def linear_hits(x: Array, labels: Array, n_seen: int) -> Array:
+    """Which of the later rows a logistic regression on the first `n_seen` gets right."""
+    mean, scale = standard_of(x)
+    x = (x - mean) / scale
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # then it is only an easier rival
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        rival = LogisticRegression(max_iter=50).fit(x[:n_seen], labels[:n_seen])
+    return rival.predict(x[n_seen:]) == labels[n_seen:]
+
+
+def warn_if_underfit(
+    layers: Sequence[Layer], rows: LayerInput, labels: Array, mends: Sequence[str | Argument]
+) -> None:
+    """Warn if a linear model does clearly better on rows that only the network has seen.
+
+    A low accuracy alone proves nothing, since the labels may be noisy.
+    """
+    index = rows.shuffled(random_stream(0))[:RIVAL_ROWS]
+    sample = LayerInput(rows.X[index], rows.input_range, rows.backend)
+    x, labels, half = rows.backend.to_numpy(sample[:]), labels[index], len(index) // 2
+    weights, bias = layers[-1]
+    hits = (propagate(x[half:], layers[:-1]) @ weights + bias).argmax(axis=1) == labels[half:]
+    if hits.mean() >= GOOD_ENOUGH or len(set(labels[:half])) < 2:
+        return
+    rival = linear_hits(x, labels, half)
+    lead = rival.astype(float) - hits
+    if lead.mean() > max(MARGIN, 3 * lead.std() / np.sqrt(len(lead))):
+        warnings.warn(
+            ArgumentWarning(
+                f"The classifier has not learnt its training rows: it gets {hits.mean():.0%} of a "
+                f"sample right, where a logistic regression that has not seen them gets "
+                f"{rival.mean():.0%}. Try ",
+                *mends,
+                ".",
+            ),
+            stacklevel=2,
+        )
+
+
+class Census(NamedTuple):
+    """One fixed sample of all the rows, and the shares that the classes are expected to have."""
+
+    sample: LayerInput
+    expected: Array
+
+    @classmethod
+    def of(cls, pool: LayerInput, expected: Array) -> "Census":
+        sample: Any = pool.alike(pool.X[pool.shuffled(random_stream(0))[:CENSUS_ROWS]])
+        return cls(sample, expected)
+
+    def shares(self, network: Network) -> Array:
+        """The mean probability of each class."""
+        return np.exp(log_probabilities(scores_of(network, self.sample).astype(float))).mean(axis=0)
+
+    def record(self, network: Network) -> dict[str, float]:
+        """The figures for `history_`."""
+        shares = self.shares(network)
+        least = float((shares / self.expected).min())
+        return {"drift": drift(shares, self.expected), "least_share": least}
+
+    def warn_if_collapsed(
+        self, network: Network, classes: Array, mends: Sequence[str | Argument]
+    ) -> None:
+        """Warn if a class has lost most of its rows."""
+        shares = self.shares(network)
+        loser = int((shares / self.expected).argmin())
+        if shares[loser] < COLLAPSED * self.expected[loser]:
+            warnings.warn(
+                ArgumentWarning(
+                    f"The class {classes.tolist()[loser]!r} has {self.expected[loser]:.1%} of the "
+                    f"labels, but is given only {shares[loser]:.1%} of all the rows. Unless it "
+                    "really is that rare among them, the fit has collapsed. Try ",
+                    *mends,
+                    ".",
+                ),
+                stacklevel=2,
+            )

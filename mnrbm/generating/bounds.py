@@ -1,0 +1,67 @@
+# Exported from book/generating/bounds.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: bd262ecc4c
+"""The likelihood from both sides."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logsumexp
+
+from mnrbm.energy import Array, Parameters, all_states
+from mnrbm.markov_chains import gibbs_step
+from mnrbm.units.categorical import TableUnits
+from mnrbm.units.surprise import free_energy_of
+
+
+def listed_log_partition(theta: Parameters, units: TableUnits) -> float:
+    """log Z, by listing the states of the hidden layer."""
+    W, b, a = (part.astype(float) for part in theta)
+    heads, tails = all_states(max(0, len(a) - 10)), all_states(min(10, len(a)))
+    blocks = (np.hstack([np.tile(head, (len(tails), 1)), tails]) for head in heads)
+    return float(logsumexp([logsumexp(h @ a + units.log_sum(h @ W.T + b)) for h in blocks]))
+
+
+def rung(
+    beta: float, theta: Parameters, units: TableUnits, base_bias: Array
+) -> tuple[Parameters, TableUnits]:
+    """The machine that lies the fraction `beta` of the way from the base-rate model to ours."""
+    W, b, a = theta
+    variance = 1 / (beta / units.variance + 1 - beta)
+    blend = Parameters(beta * W, beta * b + (1 - beta) * base_bias, beta * a)
+    return blend, units.with_variance(variance)
+
+
+def walk(
+    x: Array,
+    heights: Sequence[float],
+    theta: Parameters,
+    units: TableUnits,
+    base_bias: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """The logarithm of each chain's weight, after it has gone from `x` along these heights."""
+    log_weights, here = np.zeros(len(x)), rung(heights[0], theta, units, base_bias)
+    for beta in heights[1:]:
+        x = gibbs_step(x, here[0], rng, units=here[1])
+        there = rung(beta, theta, units, base_bias)
+        log_weights += free_energy_of(x, *here) - free_energy_of(x, *there)
+        here = there
+    return log_weights
+
+
+def log_partitions_by_walking(
+    x: Array,
+    downwards: bool,
+    n_steps: int,
+    theta: Parameters,
+    units: TableUnits,
+    base_bias: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """Each chain's estimate of log Z: it tends to be low upwards, and high downwards from data."""
+    base, base_units = rung(0, theta, units, base_bias)
+    log_base = base_units.log_sum(base_bias[None].astype(float)) + len(base.hidden_bias) * np.log(2)
+    heights = [k / n_steps for k in range(n_steps + 1)]
+    if downwards:
+        return log_base - walk(x, heights[::-1], theta, units, base_bias, rng)
+    return log_base + walk(x, heights, theta, units, base_bias, rng)

@@ -1,0 +1,1 @@
+"""Exported from the book's part "What groups are good for"."""

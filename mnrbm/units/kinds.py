@@ -1,0 +1,116 @@
+# Exported from book/units/kinds.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: 6b787678ae
+"""Kinds of visible unit."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from mnrbm.energy import Array, Parameters, all_states, sigmoid, softplus
+from mnrbm.markov_chains import BinaryUnits
+from mnrbm.momentum import log_odds
+from mnrbm.registry import register, subclasses_of
+
+
+class Units:
+    """Visible units of any kind. Each adds `respond(u)`, its mean, and `draw(mean, rng)`."""
+
+    respond: Any
+    draw: Any
+    variance: Array = np.empty(0, np.float32)  # of each column, if the kind has one
+
+    def own_energy(self, x: Array) -> Array:
+        """E₀(x), for each row."""
+        return np.zeros(x.shape[:-1], x.dtype)
+
+    def mean(self, h: Array, theta: Parameters) -> Array:
+        return self.respond(h @ theta.weights.T + theta.visible_bias)
+
+    def energy(self, x: Array, theta: Parameters) -> Array:
+        return self.own_energy(x) - x @ theta.visible_bias
+
+    def log_sum(self, u: Array) -> Array:
+        """A(u), for each row. Only a likelihood needs it."""
+        raise NotImplementedError(f"This needs a method log_sum in {type(self).__name__}.")
+
+    def base_bias(self, mean: Array, n_rows: int) -> Array:
+        """The biases at which the units alone have about the data's `mean`."""
+        return np.zeros(len(mean), np.float32)
+
+    def given(self, x: Array) -> Self:
+        """The units of chains that stand for the rows `x`. Persistent ones may differ in number."""
+        return self
+
+    def adapted(self, x: Array, x_tilde: Array, rate: float) -> Self:
+        """The units after they have learnt from a batch and from the ends of its chains."""
+        return self
+
+    def with_variance(self, variance: Array) -> Self:
+        return self
+
+
+Column = dict[str, Any]  # name, kind, center, scale, levels, is_category
+
+
+class Kind(Units):
+    """Units for some columns of a table. By default each holds a number, as it is."""
+
+    name: str  # by which an estimator's `visible` asks for it
+    most_levels = 0  # if its columns hold categories, how many each may have
+
+    @classmethod
+    def of_columns(cls, sizes: Sequence[int]) -> Self:
+        """The units of columns that have so many units each."""
+        return cls()
+
+    @staticmethod
+    def size(column: Column) -> int:
+        return 1
+
+    @staticmethod
+    def encode(cells: Array, column: Column) -> Array:
+        """A column's cells as rows of its units."""
+        return cells[:, None]
+
+    @staticmethod
+    def decode(mean: Array, column: Column) -> Array:
+        """From its units' means to each row's number, or to its probability of each level."""
+        return mean[:, 0]
+
+    @staticmethod
+    def log_scale(column: Column) -> float:
+        """By how much `encode` raises the logarithm of a density."""
+        return 0.0
+
+    def values(self, weights: Array, bias: Array) -> tuple[Array, float]:
+        """The states that one column can take, and the width that each stands for."""
+        raise NotImplementedError(f"This needs a method values in {type(self).__name__}.")
+
+
+def named_kinds() -> dict[str, type[Kind]]:
+    """The registered kinds. Of two with one name, the first counts."""
+    return {kind.name: kind for kind in reversed(subclasses_of(Kind))}
+
+
+@register
+class BinaryColumns(BinaryUnits, Kind):
+    """Columns of two levels. A unit is 1 for the second."""
+
+    name, most_levels = "binary", 2
+
+    def respond(self, u: Array) -> Array:
+        return sigmoid(u)
+
+    def log_sum(self, u: Array) -> Array:
+        return softplus(u).sum(axis=1)
+
+    def base_bias(self, mean: Array, n_rows: int) -> Array:
+        return log_odds(mean, n_rows)
+
+    @staticmethod
+    def decode(mean: Array, column: Column) -> Array:
+        return np.hstack([1 - mean, mean])
+
+    def values(self, weights: Array, bias: Array) -> tuple[Array, float]:
+        return all_states(1), 1
