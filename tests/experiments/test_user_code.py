@@ -13,7 +13,8 @@ from mnrbm import DBNClassifier, MixedNormRBM
 from mnrbm.experiments import run_study, training
 from mnrbm.groups.shapes import TargetSparsity, torus_groups
 from mnrbm.store import checkpoints
-from mnrbm.store.identity import CODE, describe, differences, identity, without_code
+from mnrbm.store.identity import CODE, describe, differences, identity
+from mnrbm.store.released import without_code
 
 X = np.random.default_rng(0).random((20, 6))
 DATA = {"made-up": (X, None, X, None)}
