@@ -38,6 +38,7 @@ parts:
     chapters:
       - file: book/units/kinds.ipynb
       - file: book/units/gaussian.ipynb
+      - file: book/units/columns.ipynb
       - file: book/units/categorical.ipynb
       - file: book/units/missing.ipynb
       - file: book/units/outliers.ipynb
@@ -53,6 +54,7 @@ parts:
   - caption: Deep models
     chapters:
       - file: book/deep/regression.ipynb
+      - file: book/deep/linear.ipynb
       - file: book/deep/defaults.ipynb
       - file: book/deep/dropout.ipynb
       - file: book/deep/adam.ipynb

@@ -1,5 +1,5 @@
 # Exported from book/network/conjugate_gradient.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 21f118dce2
+# Digest, by which an edit of this file is noticed: 33741f03ee
 """Conjugate gradient."""
 
 import warnings
@@ -39,8 +39,9 @@ def search_line(
             return start
         return evaluate(objective, start.vector + direction * (multiple * guess))
 
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore", RuntimeWarning)  # a failed search returns None instead
+    # A failed search returns None, so its warning adds nothing. Threads can share this filter.
+    warnings.filterwarnings("ignore", ".*line search", module=f"{__name__}|scipy.optimize")
+    with np.errstate(all="ignore"):
         multiple, *_ = line_search(
             lambda m: at(float(m[0])).loss,
             lambda m: np.array([guess * backend.dot(at(float(m[0])).gradient, direction)]),

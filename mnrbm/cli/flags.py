@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from mnrbm.cli import values
 from mnrbm.cli.values import number, one_of, or_auto, share, switch, whole
 from mnrbm.estimators.hardware import PRECISIONS
-from mnrbm.estimators.network import SOLVER_DEFAULTS
+from mnrbm.estimators.network import BATCH_SIZES
 from mnrbm.estimators.recipes import DEFAULT_EPOCHS, SCHEDULES
-from mnrbm.estimators.regressor import REGRESSION_DEFAULTS
 from mnrbm.generating.tempering import Tempering
 from mnrbm.io.errors import Placeholder
 from mnrbm.mixed_norm import RULES
@@ -36,16 +35,12 @@ def _choice(name: str, choices: Sequence[str], help: str, *more: Any) -> Flag:
     return _flag(f"{name} {{{','.join(choices)}}}", one_of(*choices), help, *more)
 
 
-def _by_solver(argument: str) -> str:
-    defaults = [f"{row[argument]} for {solver}" for solver, row in SOLVER_DEFAULTS.items()]
-    defaults += [
-        f"{row[argument]} for regression by {solver}"
-        for solver, row in REGRESSION_DEFAULTS.items()
-        if row[argument] != SOLVER_DEFAULTS[solver][argument]
-    ]
-    return f"(default: {', '.join(defaults)})"
-
-
+# Arguments of `load_dataset`, each of which has a flag of its name.
+READER_OPTIONS = (
+    *("label", "label_type", "columns", "ignore", "header", "separator", "decimal", "thousands"),
+    *("sheet", "first_index", "encoding", "size", "framing", "image_shape", "n_features"),
+    *("categories", "missing"),
+)
 PENALTY = (
     _flag("--penalty-strength X", number, "the penalty's weight; 0 gives plain RBMs"),
     _flag("--target-activation SHARE", share, "steer that weight to this mean activation"),
@@ -58,8 +53,8 @@ LEARNING = (
     _flag(
         "--visible KINDS",
         values.kinds,
-        "the visible units: binary, gaussian, categorical, auto for a kind by column, or as in "
-        "zip=categorical,age=gaussian; a table with text or holes gets auto",
+        "the visible units: pixels, binary, table for a kind by column, gaussian, categorical, "
+        "or as in zip=categorical,age=gaussian (default: by a look at the data)",
     ),
     _flag(
         "--pretrain-epochs N",
@@ -97,9 +92,19 @@ HARDWARE = (
 )
 PRETRAINING = (*PENALTY, *LEARNING, *HARDWARE)
 FINETUNING = (
-    _flag("--finetune-epochs N", whole, f"epochs on all layers {_by_solver('n_iter')}", "n_iter"),
-    _choice("--solver", tuple(SOLVER_DEFAULTS), "conjugate gradient, or Adam with dropout"),
-    _flag("--finetune-batch-size N", whole, f"rows {_by_solver('batch_size')}", "batch_size"),
+    _flag(
+        "--finetune-epochs N",
+        whole,
+        "epochs on all layers (default: by the solver and the data)",
+        "n_iter",
+    ),
+    _choice("--solver", tuple(BATCH_SIZES), "conjugate gradient, or Adam with dropout"),
+    _flag(
+        "--finetune-batch-size N",
+        whole,
+        "rows (default: {cg} for cg, {adam} for adam)".format(**BATCH_SIZES),
+        "batch_size",
+    ),
     _flag("--top-epochs N", whole, "first epochs on the output layer alone", "n_top_iter", "cg"),
     _flag("--line-searches N", values.auto_or_whole, "for each batch", "n_line_searches", "cg"),
     _flag("--tol X", number, "stop at this training loss", solver="cg"),
@@ -124,7 +129,8 @@ FINETUNING = (
     ),
     _flag("--validation-fraction SHARE", share, "the training rows in that split"),
     _flag("--patience N", whole, "stop after this many epochs without gain", "n_iter_no_change"),
-    _flag("--standardize {auto,yes,no}", switch, "standardise the input, and restart faint layers"),
+    _flag("--standardize {auto,yes,no}", switch, "fine-tune on standardised input"),
+    _flag("--linear {auto,yes,no}", switch, "add a linear model's scores to the network's"),
     _flag("--class-weight WEIGHTS", values.class_weight, "balanced, or as in cat=2,dog=0.5"),
 )
 

@@ -1,6 +1,7 @@
 """Fill in the missing cells of a table, as CSV."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,11 +33,13 @@ def run(args: Namespace) -> None:
     imputer, part, data = one_layer.model_and_rows(
         RBMImputer(), args, Kind.IMPUTATIONS, keep_cells=True
     )
+    cells = _cells(part, data)
+    X, cells = _with_empty_rows(part, cells)
     if args.draws:
-        tables = imputer.draw(part.X, args.draws, random_state=args.seed)
+        tables = imputer.draw(X, args.draws, random_state=args.seed)
     else:
-        tables = [imputer.transform(part.X)]
-    cells, holes = _cells(part, data), np.asarray(pd.isna(part.X))
+        tables = [imputer.transform(X)]
+    holes = np.asarray(pd.isna(X))
     decimal = (data.decisions or {}).get("decimal") or "."
     rows = (
         [*[draw][: args.draws], number, *row]
@@ -56,17 +59,37 @@ def _cells(part: Part, data: Dataset) -> Cells:
     return Cells(reading.column_names(part, data), np.asarray(part.X, object), list(range(width)))
 
 
+def _with_empty_rows(part: Part, cells: Cells) -> tuple[Any, Cells]:
+    """The rows and their cells, with a row of holes wherever the table has an empty one."""
+    if part.numbers is None:
+        return part.X, cells
+    every = range(1, part.numbers[-1] + 1)
+    X, text = (
+        pd.DataFrame(rows).set_axis(part.numbers).reindex(every) for rows in (part.X, cells.text)
+    )
+    cells = cells._replace(text=text.fillna("").to_numpy(object))
+    return X if hasattr(part.X, "iloc") else X.to_numpy(), cells
+
+
 def _filled(cells: Cells, values: np.ndarray, holes: np.ndarray, decimal: str) -> np.ndarray:
     """The cells with these values in their holes, each spelled as its column spells it."""
     text = cells.text.copy()
     for column, new, is_hole in zip(cells.features, values.T, holes.T, strict=True):
         spelling = dict(zip(new[~is_hole], text[~is_hole, column], strict=True))
+        digits = _decimals([value for value in spelling if not isinstance(value, str)])
         text[is_hole, column] = [
-            spelling.get(value, value if isinstance(value, str) else _typed(value, decimal))
+            spelling.get(value, value if isinstance(value, str) else _typed(value, digits, decimal))
             for value in new[is_hole]
         ]
     return text
 
 
-def _typed(number: float, decimal: str) -> str:
-    return f"{number:.10g}".replace(".", decimal)
+def _decimals(known: list[float]) -> int | None:
+    """The most decimals that any of these numbers needs."""
+    fractions = (np.format_float_positional(float(value)).partition(".")[2] for value in known)
+    return max(map(len, fractions), default=None)
+
+
+def _typed(number: float, digits: int | None, decimal: str) -> str:
+    rounded = float(number) if digits is None else round(float(number), digits) + 0.0  # not -0
+    return np.format_float_positional(rounded, trim="-").replace(".", decimal)

@@ -7,30 +7,14 @@ from typing import Any
 
 from tqdm import tqdm
 
-from mnrbm.cli.flags import FINETUNING, PRETRAINING, as_typed
+from mnrbm.cli.flags import FINETUNING, PRETRAINING, READER_OPTIONS, as_typed
 from mnrbm.experiments.failures import Failure
 from mnrbm.io.errors import Argument, NamesArguments
 
 # The library's names of arguments, and the flags that set them.
 PRETRAINING_FLAGS = {flag.argument: flag.name for flag in PRETRAINING}
 FINETUNING_FLAGS = {flag.argument: flag.name for flag in FINETUNING}
-OTHER_FLAGS = {
-    "label": "--label",
-    "label_type": "--label-type",
-    "columns": "--columns",
-    "ignore": "--ignore",
-    "categories": "--categories",
-    "header": "--header",
-    "separator": "--separator",
-    "decimal": "--decimal",
-    "thousands": "--thousands",
-    "sheet": "--sheet",
-    "first_index": "--first-index",
-    "encoding": "--encoding",
-    "size": "--size",
-    "framing": "--framing",
-    "image_shape": "--image-shape",
-    "n_features": "--n-features",
+OTHER_FLAGS = {name: f"--{name.replace('_', '-')}" for name in READER_OPTIONS} | {
     "hidden_layer_sizes": "--layers",
     "pretrained": "--pretrained",
     "random_state": "--seed",
@@ -46,7 +30,7 @@ FLAGS_BY_OWNER = {
 }
 # What is not typed as a flag and then a value.
 IDIOMS = {"label=False": "--no-label", "like=": "The model", "force=True": "--force"}
-IDIOMS |= {"early_stopping=False": "--no-early-stopping"}
+IDIOMS |= {"early_stopping=False": "--no-early-stopping", "missing=''": "--missing ''"}
 IDIOMS |= {
     str(Argument(flag.argument, True)): flag.name
     for flag in (*PRETRAINING, *FINETUNING)

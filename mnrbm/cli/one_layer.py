@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser, kind: type[OneLayer]) -> None:
     writing.add_output(parser, "FILE", "a CSV file (default: -, for standard output)")
     add("--model", type=reading.path, help="use this saved model, and do not train on DATA")
     add("--save", type=writing.destination, metavar="MODEL", help="save the model that is trained")
-    add("--units", type=values.whole, metavar="N", help=f"hidden (default: {rbm.n_components})")
+    add("--units", type=values.whole, metavar="N", help="hidden (default: chosen by trials)")
     fitting.add_arguments(parser)
     reading.add_part(reading.add_reader_options(parser))
     flags.add_rbm_flags(parser, rbm)
@@ -50,7 +50,8 @@ def model_and_rows(
     writing.check_output("--save", args.save, args.data, kind=Kind.MODEL, force=force)
     fitting.check_checkpoint(args, args.data, args.out, args.save)
     rbm = model.default_rbm().set_params(**flags.chosen(args, flags.PRETRAINING))
-    rbm.set_params(verbose=not args.quiet, **_size(args)).check_settings()
+    rbm.set_params(verbose=not args.quiet, n_components=args.units or 1).check_settings()
+    rbm.n_components = args.units
     # The label is one more column, which may have holes or be odd, unless the user sets it aside.
     options["label"] = False if args.label is None else args.label
     data = reading.read(args.data, args, **options)
@@ -59,7 +60,3 @@ def model_and_rows(
     if args.save:
         fitting.save_somewhere(model, args.save, data.preparation)
     return model, part, data
-
-
-def _size(args: Namespace) -> dict[str, int]:
-    return {} if args.units is None else {"n_components": args.units}

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import is_regressor
 
 from mnrbm.cli import values
+from mnrbm.cli.flags import READER_OPTIONS
 from mnrbm.cli.messages import note
 from mnrbm.estimators import frames
 from mnrbm.io.datasets import Dataset, load_dataset
@@ -19,11 +20,6 @@ from mnrbm.io.preparation import KEYS
 from mnrbm.report.parts import Part
 
 DATA_HELP = f"a file, a folder, - for standard input, or one of {', '.join(NAMES)}"
-READER_OPTIONS = (
-    *("label", "label_type", "columns", "ignore", "header", "separator", "decimal", "thousands"),
-    *("sheet", "first_index", "encoding", "size", "framing", "image_shape", "n_features"),
-    "categories",
-)
 
 
 def path(text: str) -> Path:
@@ -47,6 +43,9 @@ def add_reader_options(parser: ArgumentParser) -> Any:
     add("--columns", metavar="A,B,...", help="the only features: names, positions, or : for all")
     add("--ignore", metavar="A,B,...", help="columns to leave out")
     add("--categories", metavar="A,B,...", help="columns to read as words, such as postcodes")
+    add(
+        "--missing", metavar="A,B,...", help="the words for a hole, or '' (default: NA, ? and more)"
+    )
     add(
         "--header",
         type=values.header,
@@ -105,7 +104,7 @@ def parts(data: Dataset) -> tuple[Part, Part | None]:
     label = (data.decisions or {}).get("label")
     part = partial(Part, target_names=frames.column_names(label))
     test = None if data.X_test is None else part(data.X_test, data.y_test, data.test_row_names)
-    return part(data.X_train, data.y_train, data.row_names), test
+    return part(data.X_train, data.y_train, data.row_names, numbers=data.row_numbers), test
 
 
 def _preparation_of(model: Any) -> dict[str, Any] | None:

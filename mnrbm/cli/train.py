@@ -24,6 +24,7 @@ from mnrbm.estimators.hardware import get_backend
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
 from mnrbm.estimators.selection import hold_out
+from mnrbm.estimators.table import holds_only_numbers
 from mnrbm.io.datasets import Dataset
 from mnrbm.io.rows import spelled_twice
 from mnrbm.report import measures
@@ -53,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--layers",
         type=values.sizes,
         metavar="N,N,...",
-        help=f"each layer's units {flags.default_of('hidden_layer_sizes', classifier, regressor)}",
+        help="each layer's units (default: 500,500,2000, but 100 for targets or a labelled table)",
     )
     add("--unsupervised", action="store_true", help="train a DBN even if there are labels")
     add("--pretrained", type=reading.path, metavar="MODEL", help="fine-tune this saved DBN")
@@ -77,9 +78,10 @@ def run(args: Namespace) -> None:
     model = _choose_model(classifier, data, args)
     is_supervised = measures.needs_labels(model)
     more = _unlabelled(model, data, args)
-    by_column = _choose_units(model, [data.X_train, data.X_test, getattr(more, "X", None)], args)
     train, test = _split(data, args, model)
-    if by_column:
+    if _needs_a_table(model, [data.X_train, data.X_test, getattr(more, "X", None)]):
+        model.rbm.visible = "table"
+    if not data.image_shape:
         train = reading.by_name(train, data)
         test, more = (part and reading.by_name(part, data) for part in (test, more))
 
@@ -87,6 +89,7 @@ def run(args: Namespace) -> None:
     started = time.perf_counter()
     fitting.fit(model, train.X, train.y if is_supervised else None, args, **more_data)
     seconds = time.perf_counter() - started
+    note(f"Took the rows for: {getattr(model, 'data_kind_', 'binary')}. To choose, give --visible.")
     out = args.out or _free_name()  # another run may have taken the name since
     fitting.save_somewhere(model, out, data.preparation)
 
@@ -159,7 +162,9 @@ def _choose_model(classifier: DBNClassifier, data: Dataset, args: Namespace) -> 
     if not args.unsupervised and args.label is None:
         note("Found no labels, so training a DBN. If a column holds them, give --label.")
     warn_of_idle([flag.name for flag in given], "without labels")
-    return DBN(**{name: getattr(classifier, name) for name in DBN().get_params()})
+    settings = {name: getattr(classifier, name) for name in DBN().get_params()}
+    settings["hidden_layer_sizes"] = args.layers or DBN().hidden_layer_sizes
+    return DBN(**settings)
 
 
 def _regressor(classifier: DBNClassifier, args: Namespace) -> DBNRegressor:
@@ -212,21 +217,10 @@ def _unlabelled(model: Any, data: Dataset, args: Namespace) -> Part | None:
     return _read_alike(args.unlabelled, data, args)[0]
 
 
-def _choose_units(model: Any, tables: list[Any], args: Namespace) -> bool:
-    """Give text and missing cells the units that can take them. Say whether they go by column."""
-    if args.pretrained:
-        return hasattr(model.pretrained, "columns_")
-    if "--visible" not in args and (reason := _beyond_binary_units(tables)):
-        note(f"The table has {reason}, so its columns get units of their kind: --visible auto.")
-        model.rbm.visible = "auto"
-    return model.rbm.takes_missing()
-
-
-def _beyond_binary_units(tables: list[Any]) -> str:
-    arrays = [X for X in tables if X is not None]
-    if arrays[0].dtype == object:
-        return "columns of text"
-    return "missing cells" * any(np.isnan(X.min()) for X in arrays)
+def _needs_a_table(model: Any, parts: list[Any]) -> bool:
+    """Whether any part has text or holes. The model's own look sees the training rows alone."""
+    is_open = model.rbm.visible is None and model.rbm.suits_a_table()
+    return is_open and not all(holds_only_numbers(X) for X in parts if X is not None)
 
 
 def _split(data: Dataset, args: Namespace, model: Any) -> tuple[Part, Part | None]:

@@ -6,7 +6,7 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
-from mnrbm.estimators.table import kind_names
+from mnrbm.estimators.table import kind_names, visible_names
 from mnrbm.generating.tempering import Tempering
 
 
@@ -143,7 +143,7 @@ def kinds(text: str) -> str | dict[str | int, str]:
     """A kind of visible unit, or COLUMN=KIND,COLUMN=KIND."""
     kind = one_of(*kind_names())
     if "=" not in text:
-        return kind(text)
+        return one_of(*visible_names())(text)
     pairs = [part.rpartition("=") for part in text.split(",")]
     if not all(name.strip() for name, _, _ in pairs):
         raise ArgumentTypeError(f"needs kinds by column, such as a=binary,b=auto, not {text!r}")

@@ -16,11 +16,11 @@ from typing import IO, Any
 from mnrbm.cli.messages import escaped, printable
 from mnrbm.io.downloads import data_folder
 from mnrbm.io.images import SUFFIXES
+from mnrbm.io.marks import NUMBER
 from mnrbm.store.kinds import Kind, is_free_for, kind_of, occupied
 from mnrbm.store.writing import PathLike, followed, is_stream, replacing
 
 FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
-SIGNED_NUMBER = re.compile(r"[-+][\d.,]*\d([eE][-+]?\d+)?")
 STANDARD_OUTPUT = Path("-")
 
 
@@ -145,7 +145,7 @@ def printing_beside(path: Path) -> AbstractContextManager[Any]:
 
 def as_cell(value: Any) -> Any:
     """A value that a spreadsheet will not run as a formula."""
-    if isinstance(value, str) and FORMULA.match(value) and not SIGNED_NUMBER.fullmatch(value):
+    if isinstance(value, str) and FORMULA.match(value) and not NUMBER.fullmatch(value):
         return f"'{value}"
     return value
 

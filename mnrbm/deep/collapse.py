@@ -1,5 +1,5 @@
 # Exported from book/deep/collapse.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 69ac59b064
+# Digest, by which an edit of this file is noticed: d998606fcb
 """A hundred labels."""
 
 from collections.abc import Sequence
@@ -27,6 +27,6 @@ def balanced(answers: Array, shares: Array, n_rounds: int = 3) -> Array:
     targets = answers**2
     targets = targets / targets.sum(1)[:, None]
     for _ in range(n_rounds):
-        targets = targets * (shares / targets.mean(0))
+        targets = targets * (shares / targets.mean(0).clip(min=1e-30))
         targets = targets / targets.sum(1)[:, None]
     return targets

@@ -1,10 +1,12 @@
 """What every model shares: one `fit`, how it reads rows, and the questions that it answers."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
@@ -16,14 +18,22 @@ from mnrbm.estimators import table
 from mnrbm.estimators.checks import check_complete
 from mnrbm.estimators.frames import as_output, in_order, input_names
 from mnrbm.estimators.generation import sample_layers
-from mnrbm.estimators.input_range import choose_range, column_extremes, warn_of_other_scale
+from mnrbm.estimators.look import choose_range, column_extremes, look_at, warn_of_other_scale
 from mnrbm.estimators.selection import Selection, select_rows
 from mnrbm.registry import MIGRATIONS
 from mnrbm.stacking import Layer, propagate
 from mnrbm.units.missing import settle
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": "numeric"}  # no copy of uint8 or of a memory map
-OF_INPUT = "n_features_in_", "feature_names_in_", "input_range_", "columns_", "takes_missing_"
+ANY_CELLS = {"dtype": None, "ensure_all_finite": False}
+OF_INPUT = {
+    "n_features_in_",
+    "feature_names_in_",
+    "input_range_",
+    "columns_",
+    "takes_missing_",
+    "data_kind_",
+}
 Attributes = dict[str, Any]  # fitted attributes by name, such as "history_"
 Callback = Callable[[Any], Any]
 
@@ -61,6 +71,12 @@ def with_progress(epochs: Iterator[Epoch]) -> Iterator[Epoch]:
             bar.close()
 
 
+def one_validation_set(validation_data: Any, X_val: Any, y_val: Any) -> Any:
+    if X_val is not None and validation_data is not None:
+        raise ValueError("Give either X_val or validation_data.")
+    return validation_data if X_val is None else (X_val, y_val)
+
+
 class Model(BaseEstimator):
     """A model supplies `_epochs` and `layers`. The answers that follow those have defaults.
 
@@ -69,6 +85,7 @@ class Model(BaseEstimator):
 
     random_state: Any
     verbose: bool
+    warm_start: bool
     n_features_in_: int
     input_range_: Any
     columns_: Any
@@ -97,6 +114,10 @@ class Model(BaseEstimator):
         """The settings, in the form in which a checkpoint compares them."""
         return self.get_params(deep=False)
 
+    def leaves_to_the_data(self, name: str) -> bool:
+        """Whether this argument is one whose value a look at the data chooses."""
+        return False
+
     def sample_means(
         self, n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
     ) -> Array:
@@ -112,12 +133,23 @@ class Model(BaseEstimator):
 
     def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
         """Its figures on some rows, by name. The commands and the report show each float."""
-        total, count = 0.0, 0
-        for chunk in chunks(X.shape[0], X.shape[1]):
-            rebuilt = self.visible_means(self.encode(X[chunk], self.hidden_layers()))
-            errors = self.states(X[chunk]) - rebuilt
-            total, count = total + np.nansum(errors**2), count + np.isfinite(errors).sum()
+        layers = self.hidden_layers()
+
+        def errors(x: Array) -> Array:
+            squares = (x - self.visible_means(propagate(self._settled(x), layers))) ** 2
+            return np.column_stack([np.nansum(squares, axis=1), np.isfinite(squares).sum(axis=1)])
+
+        total, count = self.by_chunk(errors, X, max(len(bias) for _, bias in layers)).sum(axis=0)
         return {"reconstruction_error": float(total / max(count, 1))}
+
+    def reopen(self) -> None:
+        """Make a finished fit an unfinished one, so that `_epochs` carries it on."""
+        for rbm in self.layers():
+            rbm.reopen()
+
+    def extends(self, earlier: Any) -> bool:
+        """Whether the epochs that it asks for, if they differ, follow on from an earlier fit's."""
+        return False
 
     def _conclude(self, X: Any, sample_weight: Any) -> None:
         """What is left to do when a fit has ended or been stopped."""
@@ -128,10 +160,12 @@ class Model(BaseEstimator):
         y: Any = None,
         *,
         sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
         validation_data: Any = None,
         callback: Callback | None = None,
     ) -> Self:
-        """Train from a fresh start.
+        """Train from a fresh start, or under `warm_start` carry on.
 
         A fit that fails before its first epoch ends leaves the estimator as it was.
 
@@ -143,12 +177,30 @@ class Model(BaseEstimator):
             A classifier's labels, or a regressor's targets. Otherwise ignored.
         sample_weight : array of shape (n_rows,), optional
             How often an epoch is expected to see each row. A row of weight 0 is left out.
-        validation_data : array, or tuple (X, y), optional
+        X_val, y_val : array, optional
             Rows that are measured after each epoch, for `history_`, and never trained on.
+        validation_data : array, or tuple (X, y), optional
+            The same, as one argument.
         callback : function, optional
             Called as `callback(model)` after each epoch. Returning `True` stops the fit.
         """
-        return self.fit_from({}, X, y, validation_data, callback, sample_weight)
+        held_out = one_validation_set(validation_data, X_val, y_val)
+        return self.fit_from(self._starting_state(), X, y, held_out, callback, sample_weight)
+
+    def _starting_state(self) -> Attributes:
+        """Nothing, or for a warm start a copy of the fit, with `n_iter` more epochs to go."""
+        if not (self.warm_start and self.layers()):
+            return {}
+        warm = copy.copy(self)
+        warm.set_state(copy.deepcopy(self.get_state()))
+        warm.warm_up()
+        return warm.get_state()
+
+    def warm_up(self) -> None:
+        """Reopen the fit, and count its epochs afresh from here."""
+        self.reopen()
+        for model in self, *self.layers():
+            model.earlier_epochs_ = len(model.history_)
 
     def fit_from(
         self,
@@ -201,11 +253,10 @@ class Model(BaseEstimator):
 
     def apply(self, function: Callable[[Array], Array], X: Any, width: int) -> Array:
         """Apply `function`, whose arrays are at most `width` wide, to the scaled rows of `X`."""
-        X = self.filled(self._later_rows(X))
+        X, result = self._later_rows(X), None
         dtype = np.float32 if X.dtype == np.float32 else np.float64
-        result = None
         for chunk in chunks(X.shape[0], max(width, X.shape[1])):
-            part = function(to_unit(X[chunk], self.input_range_, dtype))
+            part = function(self._settled(to_unit(X[chunk], self.input_range_, dtype)))
             if result is None:
                 result = np.empty((X.shape[0], *part.shape[1:]), dtype=dtype)
             result[chunk] = part
@@ -215,28 +266,47 @@ class Model(BaseEstimator):
         """Rows as the first layer's visible units, with NaN for what is missing."""
         return to_unit(self._later_rows(X), self.input_range_, np.float64)
 
+    def by_chunk(self, function: Callable[[Array], Array], X: Any, width: int) -> Array:
+        """As `apply`, but the function is left to deal with the missing cells."""
+        X = self._later_rows(X)
+        parts = (X[chunk] for chunk in chunks(X.shape[0], max(width, X.shape[1])))
+        return np.concatenate([function(to_unit(x, self.input_range_, np.float64)) for x in parts])
+
+    def _settled(self, x: Array) -> Array:
+        """States with the first layer's best guess for each missing one."""
+        if not hasattr(self, "takes_missing_") or not np.isnan(x).any():
+            return x
+        first = self.layers()[0]
+        return settle(x, first.parameters(), first.units())
+
     def filled(self, X: Any) -> Any:
-        """Checked rows, with the first layer's best guess for each missing cell."""
+        """Checked rows, with that guess for each missing cell."""
+        if isinstance(X, table.LazyRows):
+            return table.LazyRows(X, lambda rows: self.filled(dense(rows)), X.shape[1], X.dtype)
         if X is None or not hasattr(self, "takes_missing_") or not np.isnan(X).any():
             return X
-        rbm, X = self.layers()[0], X.copy()
-        theta, units = rbm.parameters(), rbm.units()
-        for chunk in chunks(len(X), max(theta.weights.shape)):
-            guess = settle(to_unit(X[chunk], self.input_range_, X.dtype), theta, units)
+        X = X.copy()
+        for chunk in chunks(len(X), max(self.layers()[0].components_.shape)):
+            guess = self._settled(to_unit(X[chunk], self.input_range_, X.dtype))
             X[chunk] = np.where(np.isnan(X[chunk]), from_unit(guess, self.input_range_), X[chunk])
         return X
 
-    def in_own_terms(self, means: Array, like: Any = None, expected: bool = False) -> Any:
+    def cells(self, x: Array, form: str) -> list[pd.Series]:
+        """Each column in the user's terms, as `table.decode` gives them."""
+        if not hasattr(self, "columns_"):
+            return [*map(pd.Series, from_unit(x, self.input_range_).T)]
+        return table.decode(x, self.columns_, self.layers()[0].units(), form)
+
+    def in_own_terms(self, x: Array, like: Any = None, form: str = "drawn") -> Any:
         """Visible states or their means as the user's rows, indexed as `like`."""
         if not hasattr(self, "columns_"):
-            return as_output(self, from_unit(means, self.input_range_), input_names(self), like)
-        frame = table.as_frame(table.decode(means, self.columns_, expected), self.columns_)
+            return as_output(self, from_unit(x, self.input_range_), input_names(self), like)
+        frame = pd.DataFrame(dict(enumerate(self.cells(x, form))))
         names = [column["name"] for column in self.columns_]
         if names == list(range(len(names))):
-            has_text = any(column["center"] is None for column in self.columns_)
-            return as_output(
-                self, frame.to_numpy(object if has_text else float), input_names(self), like
-            )
+            has_text = any(own["center"] is None or "time" in own for own in self.columns_)
+            rows = frame.to_numpy(object if has_text else float)
+            return as_output(self, rows, input_names(self), like)
         index = like.index if hasattr(like, "iloc") else frame.index
         return frame.set_axis(names, axis=1).set_axis(index)
 
@@ -253,7 +323,7 @@ class Model(BaseEstimator):
         self, X: Any, first: Any, sample_weight: Any, y: Any = None, is_part: bool = False
     ) -> Selection:
         """The rows that these weights select, checked. No other row has a say in anything."""
-        chosen = select_rows(X, y, sample_weight, first.resolved_params()["batch_size"])
+        chosen = select_rows(X, y, sample_weight, first.batch_size)
         return chosen._replace(X=self._training_rows(chosen.X, first, chosen.weights, is_part))
 
     def _training_rows(self, X: Any, first: Any, weights: Array, is_part: bool) -> Any:
@@ -263,31 +333,40 @@ class Model(BaseEstimator):
         """
         if hasattr(self, "seed_"):
             return self._later_rows(X)
-        if first.takes_missing():
+        X, visible = table.as_table(X), first.visible
+        may_be_table = visible is None and first.suits_a_table()
+        as_table = table.is_table_setting(visible)
+        as_table |= (
+            may_be_table and X.ndim == 2 and 0 not in X.shape and not table.holds_only_numbers(X)
+        )
+        if as_table or not (visible is None or isinstance(visible, str)):
             self.takes_missing_ = True
-        as_table = table.is_table_setting(first.visible)
-        X = self._checked(X, reset=True, as_table=as_table)
-        if as_table:
-            self.columns_ = table.describe_columns(X, first.visible, weights)
-            X = table.encode(X, self.columns_)
-        self.input_range_ = None
-        if (input_range := first.range_setting()) is not None:
-            extremes = column_extremes(X)
-            self.input_range_ = choose_range(input_range, *extremes, X, is_part)
-            warn_of_other_scale(*extremes, self.input_range_, X)
+        rows = self._checked(X, reset=True, as_table=as_table)
+        seen = "table" if as_table or not table.holds_only_numbers(rows) else look_at(rows)
+        self.data_kind_, self.input_range_ = "pixels" if visible == "pixels" else seen, None
+        if as_table or (may_be_table and seen == "table"):
+            rows = X if hasattr(X, "iloc") else rows
+            self.takes_missing_, self.columns_ = (
+                True,
+                table.describe_columns(rows, visible, weights),
+            )
+            rows = table.encode(rows, self.columns_)
+        elif (input_range := first.range_setting()) is not None:
+            extremes = column_extremes(rows)
+            self.input_range_ = choose_range(input_range, rows, extremes, self.data_kind_, is_part)
+            warn_of_other_scale(*extremes, self.input_range_, rows)
         self._begin()
-        return X
+        return rows
 
     def _checked(self, X: Any, reset: bool, as_table: bool) -> Any:
         """Rows of the right shape and names. A table's cells stay as they are."""
+        X = table.as_table(X)
         if as_table and hasattr(X, "iloc") and X.ndim == 2 and X.size:
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        if hasattr(self, "takes_missing_") and sparse.issparse(X):
-            X = dense(X)
         if as_table:
-            X = table.as_table(X) if isinstance(X, list | tuple) else X
-            return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+            return validate_data(self, X, reset=reset, **ACCEPTED | ANY_CELLS)
         if hasattr(self, "takes_missing_"):
+            X = dense(X) if sparse.issparse(X) else X
             return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
         try:
             return validate_data(self, X, reset=reset, **ACCEPTED)
@@ -301,11 +380,15 @@ class Model(BaseEstimator):
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _later_rows(self, X: Any) -> Any:
+    def ordered(self, X: Any) -> Any:
+        """Checked rows, with their columns in the model's order and their cells as they are."""
         # scikit-learn checks the names that came from a frame, but not those from a file.
         if not hasattr(self, "feature_names_in_") and (names := input_names(self)):
             X = in_order(X, names, "X")
-        X = self._checked(X, reset=False, as_table=hasattr(self, "columns_"))
+        return self._checked(X, reset=False, as_table=hasattr(self, "columns_"))
+
+    def _later_rows(self, X: Any) -> Any:
+        X = self.ordered(X)
         if hasattr(self, "columns_"):
             return table.encode(X, self.columns_)
         warn_of_other_scale(*column_extremes(X), self.input_range_, X)

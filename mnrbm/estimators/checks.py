@@ -47,7 +47,7 @@ def check_complete(X: Any) -> None:
         raise ArgumentError(
             f"X holds {'NaN' if pd.isna(cells[row, column]) else 'text'} in row {row}, column "
             f"{name!r}, counting from 0. For a table with text or missing cells, train with ",
-            Argument("visible", "auto"),
+            Argument("visible", "table"),
             ".",
         ) from None
 
@@ -63,3 +63,13 @@ def check_methods(name: str, value: Any, *methods: str) -> None:
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
+
+
+def is_set(value: Any, state: bool) -> bool:
+    """Whether a switch, which may not have been checked, is on or is off."""
+    return isinstance(value, Integral | np.bool_) and bool(value) == state
+
+
+def is_left(value: Any) -> bool:
+    """Whether a setting is left to a recipe."""
+    return value is None or is_auto(value)

@@ -13,7 +13,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
-from mnrbm.backpropagation import Network, cross_entropy, log_probabilities, sigmoid_network
+from mnrbm.backpropagation import cross_entropy, log_probabilities, sigmoid_network
 from mnrbm.conjugate_gradient import FIRST_GAIN
 from mnrbm.deep.adam import Prepare
 from mnrbm.deep.adversarial import with_unlabelled_rows
@@ -23,13 +23,13 @@ from mnrbm.deep.smoothing import smoothed
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators.base import Callback, Epoch
-from mnrbm.estimators.checks import check_choice, check_number
-from mnrbm.estimators.diagnostics import Census, warn_if_underfit
+from mnrbm.estimators.base import Callback, Epoch, one_validation_set
+from mnrbm.estimators.checks import check_choice, check_number, is_set
+from mnrbm.estimators.diagnostics import Census
 from mnrbm.estimators.frames import as_names
-from mnrbm.estimators.network import SOLVER_DEFAULTS, Defaults, NetworkEstimator
+from mnrbm.estimators.network import FOR_PIXELS, Defaults, NetworkEstimator, moved_to
 from mnrbm.estimators.selection import Selection, check_class_weight, check_weights, weigh_classes
-from mnrbm.estimators.tuning import Batches, Lesson, Record, Standard, scores_of
+from mnrbm.estimators.tuning import Lesson, Record
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.registry import register
 
@@ -40,8 +40,9 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
 
     Parameters
     ----------
-    hidden_layer_sizes : sequence of int
-        The units of each layer, from the input up.
+    hidden_layer_sizes : sequence of int, optional
+        The units of each layer, from the input up. By default 500, 500 and 2,000 for pixels, and
+        otherwise one layer of 100.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. The first also sets the input range, and
         the backend and the device of fine-tuning.
@@ -51,15 +52,15 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
     solver : {"cg", "adam"}
         Conjugate gradient, as in the paper, or Adam with dropout.
     n_iter : int, optional
-        Epochs that tune all layers. By default 15 for "cg"; for "adam" 50, or as many as
-        make 1,000 steps.
+        Epochs that tune all layers. By default 15 for "cg", or 100 if other data than pixels stop
+        early; for "adam" 50, or as many as make 1,000 steps.
     batch_size : int, optional
         By default 1,000 for "cg" and 128 for "adam". Leftover rows join the last batch.
     n_top_iter : int
         "cg": epochs that first tune the softmax layer alone.
     n_line_searches : "auto" or int
         "cg": line searches a batch. "auto" is 3, but 100 on all layers if there is one batch.
-        On standardised input it is as many as make 20 an epoch on all layers, and at least 3.
+        On standardised input it is as many as make 10 an epoch on all layers, and at least 3.
     tol : float
         "cg": stop once an epoch's training loss is this small.
     learning_rate : float
@@ -84,18 +85,20 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
     stop_on_drift : bool
         With a virtual step: keep the last epoch that shared the rows among the classes about as
         well as any, and stop `n_iter_no_change` epochs after it. This needs no validation labels.
-    early_stopping : bool
-        Keep the epoch with the best validation accuracy, and stop when it has not improved for
-        `n_iter_no_change` epochs. This lets `validation_data` choose the model.
-    validation_fraction : float
-        The share of each class held out for early stopping if there is no `validation_data`.
-        That copies the rows, so give `validation_data` if they are too many for the memory.
+    early_stopping : "auto" or bool
+        Keep the epoch with the least validation loss, or for pixels the best accuracy, and stop
+        when that has not improved for `n_iter_no_change` epochs. This lets validation rows choose
+        the model. "auto" does unless the input is pixels, or `stop_on_drift` is set.
+    validation_fraction : float, optional
+        The share of each class held out for early stopping if no validation rows are given. By
+        default 0.1 for pixels, and otherwise 0.2. To hold rows out copies them.
     n_iter_no_change : int
         The patience of early stopping, or of `stop_on_drift`.
     standardize : "auto" or bool
-        Fine-tune on standardised input, and first give a random start to the layers whose output
-        hardly varies. "auto" does unless the input is like the paper's digits, but it keeps every
-        layer of a `pretrained` stack, and all layers if `n_iter` is 0.
+        Fine-tune on standardised input. "auto" does unless the input is pixels.
+    linear : "auto" or bool
+        Fit a ridge-penalised linear model first, and let the network learn what that leaves over.
+        "auto" does unless the input is pixels, or there is an adversarial step.
     class_weight : dict or "balanced", optional
         From a label to the factor by which its rows' `sample_weight` is multiplied; 1 for a label
         that is left out. "balanced" gives every class the same total weight.
@@ -103,6 +106,8 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         "adam": the type of the matrix products. "auto" is that of the first layer's template.
     random_state : int or RandomState, optional
         The seed of pre-training and fine-tuning.
+    warm_start : bool
+        Let `fit` fine-tune on from the last fit, for as many epochs again.
     verbose : bool
         Show a progress bar for each layer and phase.
 
@@ -114,24 +119,22 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         The stack as pre-trained.
     coefs_, intercepts_ : list of array
         Each layer's weights (inputs × outputs) and biases as fine-tuned, the softmax layer last.
+    linear_coef_, linear_intercept_ : array
+        Those of any linear model, whose scores are added to the network's. It reads the first
+        layer's visible units, and then each bent column on its own scale again.
+    data_kind_ : {"pixels", "binary", "table"}
+        What the training rows were taken for.
     n_iter_ : int
         The fine-tuning epochs done, the softmax layer's own included.
     history_ : list of dict
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    defaults = Defaults(
-        "DBNClassifier",
-        SOLVER_DEFAULTS,
-        FIRST_GAIN,
-        lone_batch_searches=100,
-        standard_searches=20,
-        fresh_spread=1.0,
-    )
+    defaults = Defaults("DBNClassifier", FOR_PIXELS, FIRST_GAIN, lone_batch_searches=100)
 
     def __init__(
         self,
-        hidden_layer_sizes: Sequence[int] = (500, 500, 2000),
+        hidden_layer_sizes: Sequence[int] | None = None,
         *,
         rbm: Any = None,
         pretrained: Any = None,
@@ -149,19 +152,22 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         virtual: bool = True,
         balance: bool = False,
         stop_on_drift: bool = False,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
+        early_stopping: str | bool = "auto",
+        validation_fraction: float | None = None,
         n_iter_no_change: int = 20,
         standardize: str | bool = "auto",
+        linear: str | bool = "auto",
         class_weight: Any = None,
         precision: str = "auto",
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.hidden_layer_sizes, self.rbm, self.pretrained = hidden_layer_sizes, rbm, pretrained
         self.solver, self.n_iter, self.batch_size = solver, n_iter, batch_size
         self.n_top_iter, self.n_line_searches, self.tol = n_top_iter, n_line_searches, tol
         self.learning_rate, self.learning_rate_schedule = learning_rate, learning_rate_schedule
+        self.linear, self.warm_start = linear, warm_start
         self.dropout, self.early_stopping = dropout, early_stopping
         self.validation_fraction, self.n_iter_no_change = validation_fraction, n_iter_no_change
         self.standardize, self.class_weight = standardize, class_weight
@@ -177,10 +183,12 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         *,
         sample_weight: Any = None,
         unlabelled: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
         validation_data: Any = None,
         callback: Callback | None = None,
     ) -> Self:
-        """Train from a fresh start.
+        """Train from a fresh start, or under `warm_start` carry on.
 
         Parameters
         ----------
@@ -192,14 +200,15 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
             How often an epoch is expected to see each of them. A row of weight 0 is left out.
         unlabelled : array, data frame or sparse matrix, optional
             More rows, for pre-training and for the adversarial loss. Each has a weight of 1.
-        validation_data : tuple (X, y), optional
+        X_val, y_val : array, optional
             Rows that are measured after each epoch, for `history_`, and never trained on.
+        validation_data : tuple (X, y), optional
+            The same, as one argument.
         callback : function, optional
             Called as `callback(model)` after each epoch. Returning `True` stops the fit.
         """
-        return self.fit_from(
-            {}, X, y, validation_data, callback, sample_weight, unlabelled=unlabelled
-        )
+        state, held_out = self._starting_state(), one_validation_set(validation_data, X_val, y_val)
+        return self.fit_from(state, X, y, held_out, callback, sample_weight, unlabelled=unlabelled)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`.
@@ -273,7 +282,9 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
             if getattr(self, name) and not (self.adversarial and self.virtual):
                 needs = ours("adversarial"), " above 0, and ", ours("virtual", True)
                 raise ArgumentError(ours(name, True), " needs ", *needs, ".")
-        if self.stop_on_drift and self.early_stopping:
+        if self.adversarial and is_set(self.linear, True):
+            raise ArgumentError(ours("adversarial"), " needs ", ours("linear", False), ".")
+        if self.stop_on_drift and is_set(self.early_stopping, True):
             rules = ours("stop_on_drift", True), " or ", ours("early_stopping", True)
             raise ArgumentError("Give one rule for stopping: ", *rules, ".")
 
@@ -289,94 +300,70 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         y = self._checked_y(X, y, _as_labels)
         weights = weigh_classes(self.class_weight, y, sample_weight)
         train, every = self._select_both(X, y, weights, unlabelled, first)
+        if not hasattr(self, "classes_"):
+            self.classes_: Array = np.unique(y)
         train = train._replace(y=self._places(train.y))
+        if len(np.unique(train.y)) < 2:
+            raise ValueError("y holds only one class. A classifier needs examples of two or more.")
         watched = self._validation_set(validation_data, lambda y: self._places(_as_labels(y)))
-        counts = np.bincount(train.y, train.weights)
+        counts = np.bincount(train.y, train.weights, len(self.classes_))
         prior = np.log((counts / counts.sum()).clip(min=1e-30), dtype=np.float32)
-        train, watched = yield from self._pretrain(train, every, watched, prior, train.y)
+        parts = yield from self._pretrain(train, every, watched, prior, train.y)
 
-        rows, pool, census = self._input(train, backend), None, None
+        targets = smoothed(np.eye(len(prior)), float(self.label_smoothing)).astype(np.float32)
+        rows, census = self._input(parts.train, backend), None
+        lesson = self._lesson(rows, parts, targets.__getitem__, cross_entropy, _judge)
         if self.adversarial and self.virtual:
             pool = self._input(every._replace(X=self.filled(every.X)), backend)
             census = Census.of(pool, _label_shares(y, sample_weight, self.classes_))
-        taught, standard = _as_long_as(rows, pool), self._standard(pool or rows)
-        lesson = Lesson(
-            taught,
-            partial(self._batches, taught, train.y),
-            cross_entropy,
-            partial(_measure, rows, watched, census),
-            self._epochs_since_kept,
-            standard,
-            partial(self._moves, pool, census, standard) if self.adversarial else None,
-        )
-        yield from self._fine_tune(lesson, *self._under_an_output(len(prior), lesson))
-        self._check_fit(rows, train.y, census)
+            lesson = self._beside(lesson, pool, census)
+        elif self.adversarial:
+            harder = partial(with_harder_rows, length=float(self.adversarial))
+            lesson = lesson._replace(prepare=lambda *_: harder)
+        yield from self._fine_tune(lesson, self._under_an_output(len(prior)))
+        if census is not None and self.n_iter_:
+            self._check_shares(census, backend)
+
+    def _setting(self, name: str) -> Any:
+        rivals = {"linear": self.adversarial, "early_stopping": self.stop_on_drift}
+        return False if rivals.get(name) else super()._setting(name)
 
     def _places(self, y: Array) -> Array:
-        """Each label's place in `classes_`, which the first labels to arrive define."""
-        if not hasattr(self, "classes_"):
-            self.classes_: Array = np.unique(y)
-        if len(self.classes_) < 2:
-            raise ValueError("y holds only one class. A classifier needs examples of two or more.")
+        """Each label's place in `classes_`."""
         if unknown := set(y.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"The labels {sorted(unknown)} are not among the training labels.")
         return np.searchsorted(self.classes_, y)
 
-    def _batches(self, rows: LayerInput, labels: Array, rng: np.random.Generator) -> Batches:
-        order, one_hot = rows.shuffled(rng), np.eye(len(self.classes_))
-        shuffled = rows.backend.indices(labels[order])
-        targets = rows.backend.asarray(smoothed(one_hot, float(self.label_smoothing)))
-        batches = rows.batches(order, self._setting("batch_size"))
-        return ((x, targets[shuffled[place]]) for place, x in batches)
+    def _beside(self, lesson: Lesson, pool: LayerInput, census: Census) -> Lesson:
+        """The lesson, with a moved batch of the pool beneath each labelled one."""
+        rows, standard = copy.copy(lesson.rows), self._standard(pool)
+        weights = np.ones(rows.n_rows) if rows.row_weights is None else rows.row_weights
+        rows.row_weights = weights * (pool.n_seen / weights.sum())  # so both epochs are as long
 
-    def _moves(
-        self,
-        pool: LayerInput | None,
-        census: Census | None,
-        standard: Standard | None,
-        backend: Backend,
-        rng: np.random.Generator,
-    ) -> Prepare:
-        """An epoch's adversarial step: on half of each batch, or on a further one from the pool."""
-        length = float(self.adversarial)
-        if pool is None or census is None:
-            return partial(with_harder_rows, length=length)
-        others = (x for _, x in pool.batches(pool.shuffled(rng), self._setting("batch_size")))
-        return partial(
-            with_unlabelled_rows,
-            others=others if standard is None else map(standard.on(backend).scaled, others),
-            length=length,
-            uniform=partial(backend.random, rng=rng),
-            revise=partial(balanced, shares=backend.asarray(census.expected))
-            if self.balance
-            else lambda answers: answers,
+        def moves(backend: Backend, rng: np.random.Generator) -> Prepare:
+            others = (x for _, x in pool.batches(pool.shuffled(rng), self._setting("batch_size")))
+            balance = partial(balanced, shares=backend.asarray(census.expected))
+            return partial(
+                with_unlabelled_rows,
+                others=others if standard is None else map(standard.on(backend).scaled, others),
+                length=float(self.adversarial),
+                uniform=partial(backend.random, rng=rng),
+                revise=balance if self.balance else lambda answers: answers,
+            )
+
+        return lesson._replace(
+            rows=rows,
+            measure=lambda network: lesson.measure(network) | census.record(network),
+            epochs_since_kept=_since_steady if self.stop_on_drift else lesson.epochs_since_kept,
+            standard=standard,
+            prepare=moves,
         )
 
-    def _epochs_since_kept(self, history: list[Record]) -> int:
-        if self.stop_on_drift:
-            return epochs_since_steady([record["drift"] for record in history if "drift" in record])
-        return self._epochs_since_best(
-            history, lambda record: (record["validation_accuracy"], -record["validation_loss"])
-        )
-
-    def _check_fit(self, rows: LayerInput, labels: Array, census: Census | None) -> None:
-        """Warn if fine-tuning has run its course, and yet has collapsed or not learnt its rows."""
-        ours, layers = self._ours, list(zip(self.coefs_, self.intercepts_, strict=True))
-        if census is not None and self.n_iter_:
-            cures: list[str | Argument] = [] if self.balance else [ours("balance", True), ", "]
-            cures += ["a lower ", ours("adversarial"), ", or more labels"]
-            backend = rows.backend.unrounded()
-            moved = [(backend.asarray(weights), backend.asarray(bias)) for weights, bias in layers]
-            census.warn_if_collapsed(sigmoid_network(moved, backend), self.classes_, cures)
-        if self.n_iter is not None or self.early_stopping:  # then a short fit was asked for
-            return
-        mends: list[str | Argument] = ["a higher ", ours("n_iter")]
-        if self.solver == "adam":
-            mends += [", a lower ", ours("dropout"), ", another ", ours("learning_rate")]
-        if not self._may_restart():
-            mends = [ours("standardize", True), ", ", *mends]
-        mends += [", or wider ", ours("hidden_layer_sizes")]
-        warn_if_underfit(layers, rows, labels, mends)
+    def _check_shares(self, census: Census, backend: Backend) -> None:
+        network = sigmoid_network(list(zip(self.coefs_, self.intercepts_, strict=True)))
+        cures: list[str | Argument] = [] if self.balance else [self._ours("balance", True), ", "]
+        cures += ["a lower ", self._ours("adversarial"), ", or more labels"]
+        census.warn_if_collapsed(moved_to(network, backend), self.classes_, cures)
 
 
 def _as_labels(y: Any) -> Array:
@@ -395,24 +382,11 @@ def _label_shares(y: Array, sample_weight: Any, classes: Array) -> Array:
     return totals / totals.sum()
 
 
-def _as_long_as(rows: LayerInput, pool: LayerInput | None) -> LayerInput:
-    """The labelled rows, repeated until their epoch is as long as that of any pool."""
-    if pool is None:
-        return rows
-    weights = np.ones(rows.n_rows) if rows.row_weights is None else rows.row_weights
-    rows = copy.copy(rows)
-    rows.row_weights = weights * (pool.n_seen / weights.sum())
-    return rows
+def _since_steady(history: list[Record]) -> int:
+    return epochs_since_steady([record["drift"] for record in history if "drift" in record])
 
 
-def _measure(
-    rows: LayerInput, watched: Selection | None, census: Census | None, network: Network
-) -> Record:
-    """The figures of validation rows and of the pool, for `history_`."""
-    record = {}
-    if watched is not None:
-        log_p = log_probabilities(scores_of(network, rows.alike(watched.X)))
-        mean, labels = partial(np.average, weights=watched.weights), watched.y
-        record["validation_loss"] = float(-mean(log_p[np.arange(len(labels)), labels]))
-        record["validation_accuracy"] = float(mean(log_p.argmax(axis=1) == labels))
-    return record | ({} if census is None else census.record(network))
+def _judge(scores: Array, watched: Selection) -> tuple[Array, Record]:
+    accuracy = np.average(scores.argmax(axis=1) == watched.y, weights=watched.weights)
+    losses = -log_probabilities(scores)[np.arange(len(scores)), watched.y]
+    return losses, {"validation_accuracy": float(accuracy)}

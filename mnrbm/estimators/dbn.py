@@ -51,19 +51,30 @@ class StackEstimator(Model):
 
     def takes_missing(self) -> bool:
         first = self.rbm[0] if isinstance(self.rbm, list | tuple) and self.rbm else self.rbm
-        return isinstance(first, MixedNormRBM) and first.takes_missing()
+        return first is None or (isinstance(first, MixedNormRBM) and first.takes_missing())
+
+    def templates(self) -> list[Any]:
+        return list(self.rbm) if isinstance(self.rbm, list | tuple) else [self.rbm]
+
+    def extends(self, earlier: Any) -> bool:
+        pairs = zip(self.templates(), earlier.templates(), strict=True)
+        return all(isinstance(new, MixedNormRBM) and new.extends(old) for new, old in pairs)
 
     def default_rbm(self) -> MixedNormRBM:
         """The template that `rbm=None` stands for."""
         return MixedNormRBM()
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those named `rbm__…` go to every layer's template."""
+        """Set parameters. Those named `rbm__…` go to every layer, `n_components` included."""
         nested = {name[5:]: params.pop(name) for name in list(params) if name.startswith("rbm__")}
+        # A stack sets each layer's size itself, so the template's alone would change nothing.
+        if "n_components" in nested and hasattr(self, "hidden_layer_sizes"):
+            depth = np.size(self.hidden_layer_sizes)
+            params.setdefault("hidden_layer_sizes", (nested["n_components"],) * depth)
         super().set_params(**params)
         if nested:
             self.rbm = self.default_rbm() if self.rbm is None else self.rbm
-            for template in self.rbm if isinstance(self.rbm, list | tuple) else [self.rbm]:
+            for template in self.templates():
                 template.set_params(**nested)
         return self
 
@@ -82,6 +93,8 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         units, unless their own template in a list has an object as `visible`.
     random_state : int or RandomState, optional
         The seed from which each layer's derives.
+    warm_start : bool
+        Let `fit` carry on from the last fit, for as many epochs again.
     verbose : bool
         Show a progress bar for each layer.
 
@@ -101,10 +114,11 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         *,
         rbm: Any = None,
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.hidden_layer_sizes, self.rbm = hidden_layer_sizes, rbm
-        self.random_state, self.verbose = random_state, verbose
+        self.random_state, self.warm_start, self.verbose = random_state, warm_start, verbose
 
     def transform(self, X: Any, layer: int = -1) -> Array:
         """The hidden probabilities of one layer, for each row.
@@ -132,11 +146,21 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         H : array of shape (n_rows, hidden_layer_sizes[-1])
             The top layer's states or probabilities, such as `transform` returns.
         """
-        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, expected=True)
+        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, "expected")
 
-    def epochs_on(
-        self, X: Any, held_out: Any, weights: Array = None, warns_of_flat: bool = True
-    ) -> Iterator[Epoch]:
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the mean squared error of a pass to the top layer and back. Higher is better.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Rows on the scale of the training data. The error is that of their visible units.
+        y : None
+            Ignored.
+        """
+        return -self.metrics(X)["reconstruction_error"]
+
+    def epochs_on(self, X: Any, held_out: Any, weights: Array = None) -> Iterator[Epoch]:
         """The epochs that are left, layer after layer, on rows that have been checked."""
         rbms = layer_templates(self.hidden_layer_sizes, self.rbm)
         check_memory([X.shape[1], *(rbm.n_components for rbm in rbms)], copies=6)
@@ -146,7 +170,7 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         self.rbms_ = rbms[: len(self.layers())]
         for index, rbm in enumerate(rbms):
             if not rbm.has_finished():
-                yield from self._train_layer(rbm, index, X, held_out, weights, warns_of_flat)
+                yield from self._train_layer(rbm, index, X, held_out, weights)
 
     @property
     def _n_features_out(self) -> int:
@@ -166,7 +190,9 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         expected = self.input_state()
         if n_below is not None:
             # A name speaks of the user's columns, and a shared template of the first layer.
-            if isinstance(rbm.visible, str | Mapping) or not isinstance(self.rbm, list | tuple):
+            if isinstance(rbm.visible, str | Mapping | None) or not isinstance(
+                self.rbm, list | tuple
+            ):
                 rbm.visible = "binary"
             rbm.input_range = 0.0, 1.0
             expected = {"n_features_in_": n_below, "input_range_": rbm.input_range}
@@ -181,18 +207,17 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         X: Any,
         held_out: Any,
         weights: Array,
-        warns_of_flat: bool,
     ) -> Iterator[Epoch]:
         """Train one layer. Its input lives only as long as this call."""
         below = self.hidden_layers()[:index] if index else []
         X, held_out = (self.filled(rows) if index else rows for rows in (X, held_out))
         rows = LayerInput(X, self.input_range_, rbm.training_backend(), below, weights)
         epochs = rbm.epochs_on(rows, rows.alike(held_out))
-        self.rbms_[index:] = [rbm]
+        self.rbms_[index : index + 1] = [rbm]
         for record, total in epochs:
             rbm.history_.append(record | {"layer": index})
             yield Epoch(rbm.history_[-1], total)
-        if warns_of_flat and rbm.n_iter_:
+        if rbm.n_iter_:
             warn_of_trouble(rbm, rows)
 
 

@@ -1,16 +1,13 @@
-"""Warn of a fit that went wrong: flat units, a missed target, underfitting, a collapse."""
+"""Warn of a fit that went wrong: flat units, a missed target, a collapse."""
 
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from mnrbm.backpropagation import Network, log_probabilities
 from mnrbm.deep.collapse import drift
-from mnrbm.deep.conditioning import standard_of
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.batches import LayerInput, layer_output
 from mnrbm.engine.randomness import random_stream
@@ -20,15 +17,13 @@ from mnrbm.estimators.tuning import scores_of
 from mnrbm.groups.steering import LEAST_STRENGTH
 from mnrbm.io.errors import Argument, ArgumentWarning
 from mnrbm.sparsity import flat_units
-from mnrbm.stacking import Layer, propagate
 
 FAINT_INPUT = 1.0  # the sum of its columns' variances; MNIST's is about 50
 SATURATED = 0.01  # this near to 0 or 1
 TOLERANCE, MOST_FLAT = 0.015, 0.1  # of a layer with a target
 MOST_DEAD = 0.3  # of any other
-GOOD_ENOUGH, MARGIN = 0.9, 0.05  # an accuracy that is not questioned, and a gap that matters
 COLLAPSED = 0.5  # of its share of the labels: a class that is given less is being swallowed
-RIVAL_ROWS, CENSUS_ROWS = 2048, 10_000
+CENSUS_ROWS = 10_000
 
 Message = tuple[str | Argument, ...]
 
@@ -70,10 +65,7 @@ def _dead_units(x: Array, p: Array) -> Message:
     symptom = f"{share:.0%} of the {p.shape[1]} units of a layer are flat: they hardly respond"
     cause: Message = ("Try ",)
     if is_faint:
-        cause = (
-            "That input itself varies little. For a table of measurements, try fewer layers, with ",
-            *(of_rbm("visible", "auto"), " for the first. Otherwise try "),
-        )
+        cause = ("That input itself varies little. Try fewer layers, or ",)
     elif np.median(np.minimum(p, 1 - p)) < SATURATED:
         cause = ("They are saturated: always off, or always on. Try ",)
     mends = (
@@ -82,46 +74,6 @@ def _dead_units(x: Array, p: Array) -> Message:
         *(", or a ", of_rbm("target_activation"), "."),
     )
     return f"{symptom} to the input. ", *cause, *mends
-
-
-def linear_hits(x: Array, labels: Array, n_seen: int) -> Array:
-    """Which of the later rows a logistic regression on the first `n_seen` gets right."""
-    mean, scale = standard_of(x)
-    x = (x - mean) / scale
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # then it is only an easier rival
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        rival = LogisticRegression(max_iter=50).fit(x[:n_seen], labels[:n_seen])
-    return rival.predict(x[n_seen:]) == labels[n_seen:]
-
-
-def warn_if_underfit(
-    layers: Sequence[Layer], rows: LayerInput, labels: Array, mends: Sequence[str | Argument]
-) -> None:
-    """Warn if a linear model does clearly better on rows that only the network has seen.
-
-    A low accuracy alone proves nothing, since the labels may be noisy.
-    """
-    index = rows.shuffled(random_stream(0))[:RIVAL_ROWS]
-    sample = LayerInput(rows.X[index], rows.input_range, rows.backend)
-    x, labels, half = rows.backend.to_numpy(sample[:]), labels[index], len(index) // 2
-    weights, bias = layers[-1]
-    hits = (propagate(x[half:], layers[:-1]) @ weights + bias).argmax(axis=1) == labels[half:]
-    if hits.mean() >= GOOD_ENOUGH or len(set(labels[:half])) < 2:
-        return
-    rival = linear_hits(x, labels, half)
-    lead = rival.astype(float) - hits
-    if lead.mean() > max(MARGIN, 3 * lead.std() / np.sqrt(len(lead))):
-        warnings.warn(
-            ArgumentWarning(
-                f"The classifier has not learnt its training rows: it gets {hits.mean():.0%} of a "
-                f"sample right, where a logistic regression that has not seen them gets "
-                f"{rival.mean():.0%}. Try ",
-                *mends,
-                ".",
-            ),
-            stacklevel=2,
-        )
 
 
 class Census(NamedTuple):
@@ -139,10 +91,14 @@ class Census(NamedTuple):
         """The mean probability of each class."""
         return np.exp(log_probabilities(scores_of(network, self.sample).astype(float))).mean(axis=0)
 
+    def ratios(self, shares: Array) -> Array:
+        """Each class's share over its expected one, which is none for a class of weight 0."""
+        return np.divide(shares, self.expected, np.ones_like(shares), where=self.expected > 0)
+
     def record(self, network: Network) -> dict[str, float]:
         """The figures for `history_`."""
         shares = self.shares(network)
-        least = float((shares / self.expected).min())
+        least = float(self.ratios(shares).min())
         return {"drift": drift(shares, self.expected), "least_share": least}
 
     def warn_if_collapsed(
@@ -150,7 +106,7 @@ class Census(NamedTuple):
     ) -> None:
         """Warn if a class has lost most of its rows."""
         shares = self.shares(network)
-        loser = int((shares / self.expected).argmin())
+        loser = int(self.ratios(shares).argmin())
         if shares[loser] < COLLAPSED * self.expected[loser]:
             warnings.warn(
                 ArgumentWarning(

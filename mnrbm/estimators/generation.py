@@ -4,16 +4,17 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from mnrbm.energy import Array, hidden_probabilities
 from mnrbm.engine import chains
-from mnrbm.engine.batches import from_unit, to_unit
+from mnrbm.engine.batches import dense, from_unit, to_unit
 from mnrbm.estimators.checks import check_number
 from mnrbm.estimators.frames import as_output, input_names, places, values
 from mnrbm.estimators.hardware import chain_backend
 from mnrbm.estimators.recipes import check_tempering
-from mnrbm.estimators.table import as_table, decode, with_cells
+from mnrbm.estimators.table import as_table, blanked, with_cells
 from mnrbm.generating.generation import descend, fill_in, sample_stack
 from mnrbm.generating.tempering import Tempering
 from mnrbm.markov_chains import bernoulli
@@ -82,7 +83,7 @@ def sample(
     x = None if x is None else x[np.arange(n_samples) % len(x)]
     mean = model.sample_means(n_samples, x, rng, n_steps=n_steps, n_temperatures=n_temperatures)
     rows = mean if probabilities else first.units(x).draw(mean, rng)
-    return model.in_own_terms(rows.astype(float), expected=probabilities)
+    return model.in_own_terms(rows.astype(float), form="expected" if probabilities else "drawn")
 
 
 def sample_layers(
@@ -141,14 +142,18 @@ def inpaint(
     table, names = X, getattr(X, "columns", input_names(model))
     order = places(names, input_names(model), "X")
     by_column, mask = hasattr(model, "columns_"), _aligned(mask, table, names)
-    X = as_table(X) if by_column else np.array(values(X), dtype=float)
+    X = (
+        as_table(dense(X) if sparse.issparse(X) else X)
+        if by_column
+        else np.array(values(X), dtype=float)
+    )
     if X.ndim != 2 or X.shape[1] != model.n_features_in_:
         raise ValueError(f"X must be rows of {model.n_features_in_} features, not {X.shape}.")
     if mask.dtype != bool or mask.shape not in (X.shape, X.shape[1:]):
         raise ValueError(f"mask must be boolean, of shape {X.shape} or {X.shape[1:]}.")
     if by_column:
         return _inpaint_table(model, X, np.broadcast_to(mask, X.shape), order, n_steps, rng)
-    if not (np.isfinite(X) | mask).all() and not rbm.takes_missing():
+    if not (np.isfinite(X) | mask).all() and not hasattr(model, "takes_missing_"):
         raise ValueError("X holds NaN or infinity outside the mask. Add those entries to mask.")
     known = to_unit(X[:, order], model.input_range_, np.float32)
     start = np.broadcast_to(_base_rates(rbm), X.shape)
@@ -163,11 +168,16 @@ def _inpaint_table(
     model: Any, X: Any, mask: Array, order: Any, n_steps: int, rng: np.random.Generator
 ) -> Any:
     rbm, back = model.layers()[0], np.argsort(np.arange(X.shape[1])[order])
-    blank = with_cells(X, mask, [np.full(len(X), np.nan)] * X.shape[1])
-    known = model.states(blank.iloc[:, order] if hasattr(X, "iloc") else blank)
-    start = settle(known, rbm.parameters(), rbm.units())
-    means = fill_in(known, np.isnan(known), start, rbm.parameters(), n_steps, rng, rbm.units())
-    cells = decode(means, model.columns_)
+    if not (rows := mask.any(axis=1)).any():
+        return X.copy()
+    blank = blanked(X, mask)[rows]
+    theta, units = rbm.parameters(), rbm.units()
+
+    def fill(x: Array) -> Array:
+        return fill_in(x, np.isnan(x), settle(x, theta, units), theta, n_steps, rng, units)
+
+    means = model.by_chunk(fill, blank.iloc[:, order] if hasattr(X, "iloc") else blank, 1)
+    cells = model.cells(means, "guess")
     filled = with_cells(X, mask, [cells[i] for i in back])
     return filled if hasattr(X, "iloc") else as_output(model, filled, input_names(model))
 

@@ -3,13 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
-from mnrbm.energy import Array
+from mnrbm.energy import Array, Parameters
 from mnrbm.engine.chains import annealed_log_partitions
 from mnrbm.estimators.checks import check_choice, check_number
 from mnrbm.estimators.hardware import chain_backend
-from mnrbm.estimators.table import log_scales
-from mnrbm.generating.bounds import listed_log_partition, log_partitions_by_walking
+from mnrbm.estimators.table import log_scale, log_stretches
+from mnrbm.generating.bounds import (
+    listed_log_partition,
+    log_partitions_by_walking,
+    machine_of_holes,
+)
 from mnrbm.generating.likelihood import (
     Estimate,
     ais_log_weights,
@@ -17,9 +22,11 @@ from mnrbm.generating.likelihood import (
     mean_of_weights,
 )
 from mnrbm.io.errors import Argument, ArgumentError
+from mnrbm.markov_chains import complete
 from mnrbm.units.surprise import free_energy_of
 
 EXACT_BY_DEFAULT, EXACT_AT_MOST = 20, 30  # units in the smaller layer
+HOLE_CHAINS, HOLE_STEPS = 16, 50  # for a row's missing cells, which the others pin down
 
 
 def log_partition(
@@ -58,7 +65,7 @@ def log_partition(
     theta, units = rbm.parameters(), rbm.scorable_units()
     is_binary, scale = (
         set(units.kinds) == {"binary"},
-        float(log_scales(getattr(rbm, "columns_", [])).sum()),
+        _log_scale(rbm),
     )
     smaller = min(theta.weights.shape) if is_binary else len(theta.hidden_bias)
     if method == "exact" and smaller > EXACT_AT_MOST:
@@ -74,6 +81,10 @@ def log_partition(
     )
 
 
+def _log_scale(rbm: Any) -> float:
+    return log_scale(rbm.columns_) if hasattr(rbm, "columns_") else 0.0
+
+
 def _annealed(rbm: Any, x: Array, downwards: bool, n_steps: int, rng: np.random.Generator) -> Array:
     """The estimate of log Z that a chain from each row of `x` gives."""
     theta, base = rbm.parameters(), rbm.base_log_odds_
@@ -82,7 +93,7 @@ def _annealed(rbm: Any, x: Array, downwards: bool, n_steps: int, rng: np.random.
     units = rbm.scorable_units()
     if set(units.kinds) == {"binary"} and not downwards:
         return ais_log_weights(theta, base, len(x), n_steps, rng)
-    scale = float(log_scales(getattr(rbm, "columns_", [])).sum())
+    scale = _log_scale(rbm)
     return log_partitions_by_walking(x, downwards, n_steps, theta, units, base, rng) + scale
 
 
@@ -110,8 +121,8 @@ def log_likelihood(
     rbm : MixedNormRBM
         A fitted machine with the library's own units.
     X : array or data frame of shape (n_rows, n_features)
-        Rows with no missing cell. Under the default `visible` they are thresholded at the middle
-        of their range. For Gaussian columns the result is a density, in their own units.
+        For binary units they are thresholded at the middle of their range. For numeric columns
+        the result is a density, in their own units. Missing cells are summed over.
     method : {"auto", "exact", "ais"}
         As for `log_partition`.
     n_chains, n_steps : int
@@ -137,13 +148,33 @@ def likelihood_of(
 ) -> Likelihood:
     """An RBM's answer to `log_likelihood`."""
     theta, units, x = rbm.parameters(), rbm.scorable_units(), rbm.states(X)
-    if np.isnan(x).any():
-        raise ValueError("X has missing cells or new categories. Leave out those rows.")
     x = 1.0 * (x > 0.5) if rbm.is_binary() else x
     total = log_partition(rbm, method, n_chains=n_chains, n_steps=n_steps, random_state=rng)
-    scores, highest = -free_energy_of(x, theta, units), total.value
+    scores, highest = _log_weights(rbm, x, not total.stderr, rng), total.value
+    scores -= rbm.surprises(X).sum(axis=1)
+    if hasattr(rbm, "columns_"):
+        scores -= log_stretches(x, rbm.columns_).sum(axis=1) - log_scale(rbm.columns_)
     if total.stderr:
-        start = x[np.resize(rng.permutation(len(x)), n_chains)].astype(np.float32)
-        highest = _annealed(rbm, start, True, n_steps, rng).mean()
+        start = complete(x[np.resize(rng.permutation(len(x)), n_chains)], theta, rng, units)
+        highest = _annealed(rbm, start.astype(np.float32), True, n_steps, rng).mean()
     stderr = np.hypot(scores.std() / max(1, len(x) - 1) ** 0.5, total.stderr)
     return Likelihood(*map(float, (scores.mean() - total.value, stderr, scores.mean() - highest)))
+
+
+def _log_weights(rbm: Any, x: Array, is_listed: bool, rng: np.random.Generator) -> Array:
+    """-F of each row, summed over its missing cells."""
+    theta, units = rbm.parameters(), rbm.scorable_units()
+    scores = -free_energy_of(np.nan_to_num(x), theta, units)
+    patterns, places = np.unique(np.isnan(x), axis=0, return_inverse=True)
+    for place in np.flatnonzero(patterns.any(axis=1)):
+        rows = places.ravel() == place
+        (W, b, a), own, constants = machine_of_holes(x[rows], theta, units)
+        if is_listed:
+            sums = [listed_log_partition(Parameters(W, b, row), own) for row in a]
+        else:
+            chains, base = np.repeat(a, HOLE_CHAINS, axis=0), rbm.base_log_odds_[patterns[place]]
+            start, machine = np.zeros((len(chains), len(b))), Parameters(W, b, chains)
+            found = log_partitions_by_walking(start, False, HOLE_STEPS, machine, own, base, rng)
+            sums = logsumexp(found.reshape(len(a), -1), axis=1) - np.log(HOLE_CHAINS)
+        scores[rows] = constants + sums
+    return scores

@@ -11,51 +11,76 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from mnrbm.backpropagation import Network, pack, sigmoid_network, unpack
+from mnrbm.backpropagation import Criterion, Network, pack, sigmoid_network, unpack
 from mnrbm.deep.adam import cosine_schedule
+from mnrbm.deep.linear import beside_a_line
 from mnrbm.energy import Array
 from mnrbm.engine.adam import FusedAdam
-from mnrbm.engine.backends import Backend, NumpyBackend
+from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput, count_batches
 from mnrbm.engine.compiled import fastest
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.checks import check_choice, check_number, is_auto
+from mnrbm.estimators.checks import check_choice, check_number, is_auto, is_left
 from mnrbm.estimators.dbn import DBN, StackEstimator, layer_templates
 from mnrbm.estimators.hardware import PRECISIONS, check_memory, warn_if_slow
-from mnrbm.estimators.input_range import column_extremes, warn_of_other_scale
+from mnrbm.estimators.look import look_at, some_rows, warn_if_apart
 from mnrbm.estimators.pretraining import WEIGHT_LIMIT
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.selection import Selection, hold_out, joined, select_rows
-from mnrbm.estimators.tuning import Lesson, Record, Standard, is_like_digits
+from mnrbm.estimators.table import unbent_columns
+from mnrbm.estimators.tuning import Lesson, Line, Record, Standard, scores_of
 from mnrbm.finetuning import ConjugateGradient, Solver, fine_tune
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.stacking import Layer, propagate
+from mnrbm.units.columns import mean_and_spread
 
-SOLVER_DEFAULTS = {
-    "cg": {"n_iter": 15, "batch_size": 1000},
-    "adam": {"n_iter": 50, "batch_size": 128},
+BATCH_SIZES = {"cg": 1000, "adam": 128}
+ADAM_EPOCHS, LEAST_ADAM_STEPS = 50, 1000
+PAPER_SEARCHES, STANDARD_SEARCHES = 3, 10  # a batch; and an epoch, on standardised input
+# What a setting means while it is left at "auto" or None. `n_iter` is conjugate gradient's.
+FOR_PIXELS: dict[str, Any] = {
+    "hidden_layer_sizes": (500, 500, 2000),
+    "n_iter": 15,
+    "early_stopping": False,
+    "validation_fraction": 0.1,
+    "standardize": False,
+    "linear": False,
 }
-LEAST_ADAM_STEPS = 1000
-PAPER_SEARCHES = 3
+FOR_OTHER_DATA: dict[str, Any] = {
+    "hidden_layer_sizes": (100,),
+    "n_iter": 100,
+    "early_stopping": True,
+    "validation_fraction": 0.2,
+    "standardize": True,
+    "linear": True,
+}
+# From the scores of validation rows and their `y`, to each one's loss and the other figures.
+Judge = Callable[[Array, Selection], tuple[Array, Record]]
+
+
+class Parts(NamedTuple):
+    """The rows that fine-tuning learns from, those that it watches, and all the labelled ones."""
+
+    train: Selection
+    watched: Selection | None
+    whole: Selection
 
 
 class Defaults(NamedTuple):
     """The constants in which one kind of network differs from another."""
 
     owner: str  # its name, for messages about its arguments
-    by_solver: dict[str, dict[str, int]]
+    for_pixels: dict[str, Any]
     first_gain: float  # the share of its loss that a batch's first line search hopes to remove
     lone_batch_searches: int  # what n_line_searches="auto" is on all layers, with one batch
-    standard_searches: int  # and on standardised input, how many it shares among the batches
-    fresh_spread: float  # of the sums in a layer that starts afresh
 
 
 class NetworkEstimator(StackEstimator):
     """The steps of a fit that fine-tunes a stack. A subclass's `_epochs` calls them in turn."""
 
     defaults: ClassVar[Defaults]
-    hidden_layer_sizes: Sequence[int]
+    hidden_layer_sizes: Any
     pretrained: Any
     solver: str
     n_iter: int | None
@@ -66,9 +91,10 @@ class NetworkEstimator(StackEstimator):
     learning_rate_schedule: str
     dropout: Any
     early_stopping: Any
-    validation_fraction: float
+    validation_fraction: Any
     n_iter_no_change: int
     standardize: str | bool
+    linear: str | bool
     precision: str
 
     dbn_: DBN
@@ -87,17 +113,38 @@ class NetworkEstimator(StackEstimator):
         # A given stack's weights matter, and not how it got them.
         weights = stack.hidden_layers() if isinstance(stack, DBN) and stack.layers() else None
         own = {"precision": self.resolved_precision(), "pretrained": weights}
+        # What the data decide stands as for pixels, as it did when nothing was left to them.
+        own |= {
+            name: self.defaults.for_pixels[name]
+            for name in FOR_PIXELS
+            if self.leaves_to_the_data(name)
+        }
         return super().described_params() | own
+
+    def leaves_to_the_data(self, name: str) -> bool:
+        return name in FOR_PIXELS.keys() - {"n_iter", "standardize"} and is_left(
+            getattr(self, name)
+        )
+
+    def reopen(self) -> None:
+        if not hasattr(self, "n_iter_"):
+            super().reopen()
+        elif self.motion_ is None:
+            self._start_from(list(zip(self.coefs_, self.intercepts_, strict=True)))
+
+    def extends(self, earlier: Any) -> bool:
+        before, now = ([getattr(t, "n_iter", None) for t in m.templates()] for m in (earlier, self))
+        return now == before and (self.n_iter or 0) > (earlier.n_iter or 0)
 
     def check_settings(self) -> None:
         """Refuse a setting of fine-tuning that is wrong whatever the data."""
         choice, number = (
             partial(f, owner=self.defaults.owner) for f in (check_choice, check_number)
         )
-        choice("solver", self.solver, tuple(SOLVER_DEFAULTS))
+        choice("solver", self.solver, tuple(BATCH_SIZES))
         choice("learning_rate_schedule", self.learning_rate_schedule, ("cosine", "constant"))
-        choice("early_stopping", self.early_stopping, (False, True))
-        choice("standardize", self.standardize, ("auto", False, True))
+        for name in "early_stopping", "standardize", "linear":
+            choice(name, getattr(self, name), ("auto", False, True))
         choice("precision", self.precision, ("auto", *PRECISIONS))
         for name, low in {
             "n_iter": 0,
@@ -110,7 +157,7 @@ class NetworkEstimator(StackEstimator):
             number("n_line_searches", self.n_line_searches, 1, whole=True)
         number("tol", self.tol, 0)
         number("learning_rate", self.learning_rate, 0)
-        number("validation_fraction", self.validation_fraction, 0, below=1)
+        number("validation_fraction", self._setting("validation_fraction"), 0, below=1)
         for rate in self.dropout if np.shape(self.dropout) == (2,) else [self.dropout]:
             number("dropout", rate, 0, below=1)
 
@@ -123,9 +170,21 @@ class NetworkEstimator(StackEstimator):
         first = layers[0] if isinstance(layers, list | tuple) and layers else layers
         return getattr(first, "precision", "float32")
 
+    def _reads_pixels(self) -> bool:
+        return getattr(self, "data_kind_", "pixels") == "pixels"
+
     def _setting(self, name: str) -> Any:
-        value = getattr(self, name)
-        return self.defaults.by_solver[self.solver].get(name) if value is None else value
+        """A setting, with the recipe's value in the place of "auto" or None."""
+        if not is_left(getattr(self, name)):
+            return getattr(self, name)
+        recipe = self.defaults.for_pixels if self._reads_pixels() else FOR_OTHER_DATA
+        if name == "hidden_layer_sizes" and isinstance(self.rbm, list | tuple):
+            return np.resize(recipe[name], len(self.rbm)).tolist()
+        if name == "n_iter" and self.solver == "adam":
+            return ADAM_EPOCHS
+        if name == "n_iter" and not self._setting("early_stopping"):  # nothing else would end it
+            return self.defaults.for_pixels[name]
+        return (recipe | {"batch_size": BATCH_SIZES.get(self.solver)})[name]
 
     def _ours(self, name: str, value: Any = ...) -> Argument:
         return Argument(name, value, self.defaults.owner)
@@ -144,12 +203,21 @@ class NetworkEstimator(StackEstimator):
         """The output layer's scores for each row, passed through `then`."""
         hidden, weights, bias = self.hidden_layers(), self.coefs_[-1], self.intercepts_[-1]
         width = max(map(len, self.intercepts_))
-        return self.apply(lambda x: then(propagate(x, hidden) @ weights + bias), X, width)
+
+        def scores(x: Array) -> Array:
+            found = propagate(x, hidden) @ weights + bias
+            if hasattr(self, "linear_coef_"):
+                features = unbent_columns(x, self.columns_) if hasattr(self, "columns_") else x
+                found += features @ self.linear_coef_ + self.linear_intercept_
+            return then(found)
+
+        return self.apply(scores, X, width)
 
     def _first_layer(self) -> tuple[MixedNormRBM, Backend]:
         """Check the settings. Gives the RBM that says how rows are read, and where to tune."""
         self.check_settings()
-        given, first = self._given_stack(), layer_templates(self.hidden_layer_sizes, self.rbm)[0]
+        given = self._given_stack()
+        first = layer_templates(self._setting("hidden_layer_sizes"), self.rbm)[0]
         if given is not None and not hasattr(self, "seed_"):
             self.set_state(given.input_state())
             self._begin()
@@ -180,9 +248,8 @@ class NetworkEstimator(StackEstimator):
         if (weights := train.weights) is not None:
             weights = np.concatenate([weights, np.ones(X.shape[0] - n_labelled)])
         X = self._training_rows(X, first, weights, is_part=False)
-        for part in X[:n_labelled], X[n_labelled:]:
-            if part.shape[0] and self.input_range_ is not None:
-                warn_of_other_scale(*column_extremes(part), self.input_range_, part)
+        if X.shape[0] > n_labelled:
+            warn_if_apart(*(some_rows(part) for part in (X[:n_labelled], X[n_labelled:])))
         return train._replace(X=X[:n_labelled]), Selection(X, None, weights)
 
     def _validation_set(
@@ -201,32 +268,36 @@ class NetworkEstimator(StackEstimator):
         watched: Selection | None,
         prior: Array,
         classes: Array = None,
-    ) -> Generator[Epoch, None, tuple[Selection, Selection | None]]:
-        """Pre-train on `every` row. Returns the rows to tune on and to watch, with no holes.
+    ) -> Generator[Epoch, None, Parts]:
+        """Pre-train on `every` row. Returns the rows of fine-tuning, with no holes.
 
         Until then the model answers with the scores `prior`. Early stopping holds out an equal
         share of any `classes`.
         """
-        needs_rows = self.early_stopping and watched is None
+        if not hasattr(self, "dbn_"):  # these are settled as the fit begins
+            if not hasattr(self, "data_kind_"):  # a stack of an earlier release did not look
+                self.data_kind_ = "table" if hasattr(self, "takes_missing_") else look_at(every.X)
+            if self._setting("standardize"):
+                self.standardized_ = True
+        needs_rows = self._setting("early_stopping") and watched is None
         held = self._hold_out(len(train.y), classes) if needs_rows else None
-        if not hasattr(self, "dbn_") and self._standardizes(every):
-            self.standardized_ = True  # settled as the fit begins, which then carries on so
-        if (given := self._given_stack()) is None:
-            yield from self._train_stack(every, watched and watched.X, prior)
-        else:
+        if (given := self._given_stack()) is not None:
             self.dbn_ = copy.deepcopy(given)
+        elif not hasattr(self, "n_iter_"):
+            yield from self._train_stack(every, watched and watched.X, prior)
         train = train._replace(X=self.filled(train.X))
-        if held is not None:
-            return train.part(~held), train.part(held)
-        return train, watched and watched._replace(X=self.filled(watched.X))
+        if held is not None and held.any():
+            return Parts(train.part(~held), train.part(held), train)
+        return Parts(train, watched and watched._replace(X=self.filled(watched.X)), train)
 
     def _train_stack(self, train: Selection, held_out: Any, prior: Array) -> Iterator[Epoch]:
-        check_memory([train.X.shape[1], *np.atleast_1d(self.hidden_layer_sizes)], copies=12)
-        stack = DBN(self.hidden_layer_sizes, rbm=self.rbm, random_state=self.random_state)
+        sizes = self._setting("hidden_layer_sizes")
+        check_memory([train.X.shape[1], *np.atleast_1d(sizes)], copies=12)
+        stack = DBN(sizes, rbm=self.rbm, random_state=self.random_state)
         fresh = self.input_state() | {"seed_": self.seed_, "history_": []}
         stack.set_state(self.dbn_.get_state() if hasattr(self, "dbn_") else fresh)
         self.dbn_ = stack
-        for epoch in stack.epochs_on(train.X, held_out, train.weights, not self._may_restart()):
+        for epoch in stack.epochs_on(train.X, held_out, train.weights):
             stack.history_.append(epoch.record)
             hidden = stack.hidden_layers()
             blank = np.zeros((len(hidden[-1][1]), len(prior)), dtype=np.float32)
@@ -239,8 +310,9 @@ class NetworkEstimator(StackEstimator):
             np.zeros(n_rows) if classes is None else classes,
         )
         order = [rng.permutation(np.flatnonzero(labels == label)) for label in np.unique(labels)]
-        held = hold_out(np.concatenate(order), labels, lambda n: int(self.validation_fraction * n))
-        if not held.any():
+        share = self._setting("validation_fraction")
+        held = hold_out(np.concatenate(order), labels, lambda n: int(share * n))
+        if not (held.any() or is_auto(self.early_stopping)):
             raise ArgumentError(
                 "Early stopping has no rows to judge by. Raise ",
                 self._ours("validation_fraction"),
@@ -250,17 +322,6 @@ class NetworkEstimator(StackEstimator):
             )
         return held
 
-    def _standardizes(self, train: Selection) -> bool:
-        if not is_auto(self.standardize):
-            return bool(self.standardize)
-        rows = LayerInput(train.X, self.input_range_, NumpyBackend(), row_weights=train.weights)
-        return not is_like_digits(rows)
-
-    def _may_restart(self) -> bool:
-        """Whether faint layers may be replaced: not in a stack that is given, or never tuned."""
-        is_ours = self.pretrained is None and self._setting("n_iter") > 0
-        return hasattr(self, "standardized_") and (is_ours or not is_auto(self.standardize))
-
     def _input(self, chosen: Selection, backend: Backend) -> LayerInput:
         rows = LayerInput(chosen.X, self.input_range_, backend, row_weights=chosen.weights)
         rows.keep_if_worthwhile()
@@ -269,46 +330,88 @@ class NetworkEstimator(StackEstimator):
     def _standard(self, rows: LayerInput) -> Standard | None:
         return Standard.of(rows) if hasattr(self, "standardized_") else None
 
-    def _under_an_output(self, n_outputs: int, lesson: Lesson) -> tuple[Network, Record]:
-        """The stack under a random linear layer, and what `history_` should say of it."""
-        hidden, notes = self.dbn_.hidden_layers(), {}
-        if lesson.standard is not None and self._may_restart():
-            spread, rng = self.defaults.fresh_spread, random_stream(self.seed_, 3, 0)
-            hidden, n_kept = lesson.standard.revived(hidden, lesson.rows, spread, rng)
-            notes = {"pretrained_layers": n_kept}
-        shape = len(hidden[-1][1]), n_outputs
-        top = 0.1 * random_stream(self.seed_).standard_normal(shape, dtype=np.float32)
-        return sigmoid_network([*hidden, (top, np.zeros(n_outputs, np.float32))]), notes
+    def _lesson(
+        self,
+        rows: LayerInput,
+        parts: Parts,
+        as_targets: Callable[[Array], Array],
+        criterion: Criterion,
+        judge: Judge,
+    ) -> Lesson:
+        """The lesson of rows with labels or targets. It first fits any line that goes beside."""
+        (train, watched, whole), targets, offsets = parts, as_targets(parts.train.y), None
+        if self._has_line():
+            line = Line(self.input_range_, getattr(self, "columns_", None), criterion)
+            # Held-out rows are scored by a line that has not seen them.
+            sets = [whole] if whole is train else [whole, train]
+            layers = line.fitted(*(own._replace(y=as_targets(own.y)) for own in sets))
+            self.linear_coef_, self.linear_intercept_ = layers[0]
+            targets = np.hstack([targets, line.scores(train.X, layers[0])])
+            offsets = None if watched is None else line.scores(watched.X, layers[-1])
+            criterion = beside_a_line(criterion)
+        measure = partial(_measure, rows, watched, offsets, judge)
+        return Lesson(
+            rows, targets, criterion, measure, self._epochs_since_best, self._standard(rows)
+        )
 
-    def _fine_tune(self, lesson: Lesson, start: Network, notes: Record) -> Iterator[Epoch]:
+    def _has_line(self) -> bool:
+        return bool(self._setting("linear"))
+
+    def _under_an_output(self, n_outputs: int) -> Network:
+        """The stack under a linear layer, which is random, or beside a line is zero."""
+        hidden = self.dbn_.hidden_layers()
+        shape, scale = (len(hidden[-1][1]), n_outputs), 0 if self._has_line() else 0.1
+        top = scale * random_stream(self.seed_).standard_normal(shape, dtype=np.float32)
+        return sigmoid_network([*hidden, (top, np.zeros(n_outputs, np.float32))])
+
+    def _start_from(self, layers: Sequence[Layer]) -> None:
+        vector = pack(layers)
+        self.motion_ = (
+            vector,
+            np.zeros((2 if self.solver == "adam" else 0, len(vector)), np.float32),
+        )
+
+    def _fine_tune(self, lesson: Lesson, start: Network) -> Iterator[Epoch]:
         """The epochs that are left, of any network that began as `start`."""
         if not hasattr(self, "n_iter_"):
-            vector = pack(start.layers)
-            moments = np.zeros((2 if self.solver == "adam" else 0, len(vector)), np.float32)
-            self.motion_, self.n_iter_ = (vector, moments), 0
-            self._show(unpack(vector, start.sizes))
+            self._start_from(start.layers)
+            self.n_iter_ = 0
+            self._show(unpack(self.motion_[0], start.sizes))
+        # A warm start counts its epochs afresh, and must beat where it began, as must a line's.
+        first = getattr(self, "earlier_epochs_", 0)
+        n_earlier = sum(record["phase"] != "pretrain" for record in self.history_[:first])
+        if n_earlier:
+            start = start._replace(layers=list(zip(self.coefs_, self.intercepts_, strict=True)))
+        is_rival = n_earlier or hasattr(self, "linear_coef_")
+        rivals = [lesson.measure(moved_to(start, lesson.rows.backend))] if is_rival else []
         n_batches = count_batches(lesson.rows.n_seen, self._setting("batch_size"))
-        n_top, n_all = (self.n_top_iter if self.solver == "cg" else 0), self._setting("n_iter")
+        n_top = self.n_top_iter if self.solver == "cg" and not n_earlier else 0
+        n_all = self._setting("n_iter")
         if self.solver == "adam" and self.n_iter is None:
             n_all = max(n_all, math.ceil(LEAST_ADAM_STEPS / n_batches))
 
-        while self.n_iter_ < n_top + n_all and not self._has_converged(lesson):
-            on_top = self.n_iter_ < n_top
-            network, loss = self._tune_once(lesson, start, on_top, n_batches, n_all)
-            number = self.n_iter_ if on_top else self.n_iter_ - n_top
+        while (done := self.n_iter_ - n_earlier) < n_top + n_all:
+            if self._has_converged(lesson, records := rivals + self.history_[first:]):
+                break
+            on_top, steps = done < n_top, self._adam_steps(done, n_batches, n_all)
+            network, loss = self._tune_once(lesson, start, on_top, n_batches, steps)
+            number = done + 1 if on_top else done + 1 - n_top
             record = {"phase": "top" if on_top else "finetune", "epoch": number, "loss": loss}
-            record |= notes | lesson.measure(network)
-            if lesson.epochs_since_kept([*self.history_, record]) == 0:
+            record |= lesson.measure(network)
+            if lesson.epochs_since_kept([*records, record]) == 0:
                 self._show(unpack(self.motion_[0], start.sizes))
             yield Epoch(record, n_top if on_top else n_all)
         self.motion_ = None
 
     def _tune_once(
-        self, lesson: Lesson, start: Network, on_top: bool, n_batches: int, n_all: int
+        self, lesson: Lesson, start: Network, on_top: bool, n_batches: int, steps: Any
     ) -> tuple[Network, float]:
         (vector, moments), rng = self.motion_, random_stream(self.seed_, 2, self.n_iter_)
         backend = fastest(lesson.rows.backend, lesson.rows.n_seen * len(vector))
-        layers, batches = unpack(backend.asarray(vector), start.sizes), lesson.batches(rng)
+        layers, batches = (
+            unpack(backend.asarray(vector), start.sizes),
+            lesson.batches(self._setting("batch_size"), rng),
+        )
         moments, standard = backend.asarray(moments.copy()), lesson.standard
         if standard is not None:  # for this epoch alone, so what is stored takes the plain input
             standard = standard.on(backend)
@@ -320,7 +423,6 @@ class NetworkEstimator(StackEstimator):
         else:
             on_input, on_hidden = np.broadcast_to(self.dropout, 2).tolist()
             prepare = None if lesson.prepare is None else lesson.prepare(backend, rng)
-            steps = self._adam_steps(n_batches, n_all)
             solver = FusedAdam(moments, steps, (on_input, on_hidden), rng, prepare, backend=backend)
         network, n_frozen = Network(layers, start.activations, backend), on_top * (len(layers) - 1)
         with np.errstate(all="ignore"):  # a diverging run is reported once, below
@@ -337,10 +439,10 @@ class NetworkEstimator(StackEstimator):
             rate = self._ours("learning_rate"), f" from {self.learning_rate:g}."
             raise ArgumentError("Fine-tuning diverged. Lower ", *rate)
 
-    def _adam_steps(self, n_batches: int, n_epochs: int) -> Iterator[tuple[int, float]]:
+    def _adam_steps(self, done: int, n_batches: int, n_epochs: int) -> Iterator[tuple[int, float]]:
         """The number and the learning rate of each step of this epoch."""
         is_cosine = self.learning_rate_schedule == "cosine"
-        for count in range(self.n_iter_ * n_batches + 1, (self.n_iter_ + 1) * n_batches + 1):
+        for count in range(done * n_batches + 1, (done + 1) * n_batches + 1):
             share = cosine_schedule(count / (n_epochs * n_batches + 1)) if is_cosine else 1
             yield count, float(self.learning_rate) * share
 
@@ -350,19 +452,24 @@ class NetworkEstimator(StackEstimator):
         if on_top:
             return PAPER_SEARCHES
         if is_standard:
-            return max(PAPER_SEARCHES, math.ceil(self.defaults.standard_searches / n_batches))
+            return max(PAPER_SEARCHES, math.ceil(STANDARD_SEARCHES / n_batches))
         return self.defaults.lone_batch_searches if n_batches == 1 else PAPER_SEARCHES
 
-    def _epochs_since_best(self, history: list[Record], merit: Callable[[Record], Any]) -> int:
-        """The rule of early stopping, which wants the `merit` of an epoch as high as possible."""
-        scores = [merit(record) for record in history if "validation_loss" in record]
-        return scores[::-1].index(max(scores)) if scores and self.early_stopping else 0
+    def _epochs_since_best(self, history: list[Record]) -> int:
+        """The rule of early stopping. Of equal epochs the first is best, so a fit at rest ends."""
+        merits = [self._merit(record) for record in history if "validation_loss" in record]
+        is_on = merits and self._setting("early_stopping")
+        return len(merits) - 1 - merits.index(max(merits)) if is_on else 0
 
-    def _has_converged(self, lesson: Lesson) -> bool:
-        last = self.history_[-1] if self.history_ else {}
+    def _merit(self, record: Record) -> tuple[float, float]:
+        accuracy = record.get("validation_accuracy", 0) if self._reads_pixels() else 0
+        return accuracy, -record["validation_loss"] - record.get("validation_stderr", 0)
+
+    def _has_converged(self, lesson: Lesson, history: list[Record]) -> bool:
+        last = history[-1] if history else {}
         if self.solver == "cg" and last.get("phase") == "finetune" and last["loss"] <= self.tol:
             return True
-        return lesson.epochs_since_kept(self.history_) >= self.n_iter_no_change
+        return lesson.epochs_since_kept(history) >= self.n_iter_no_change
 
     def _show(self, layers: Sequence[Layer]) -> None:
         self.coefs_: list[Array] = [weights for weights, _ in layers]
@@ -376,3 +483,23 @@ class NetworkEstimator(StackEstimator):
                 "callback.",
                 stacklevel=4,
             )
+
+
+def moved_to(network: Network, backend: Backend) -> Network:
+    layers = [(backend.asarray(weights), backend.asarray(bias)) for weights, bias in network.layers]
+    return Network(layers, network.activations, backend.unrounded())
+
+
+def _measure(
+    rows: LayerInput, watched: Selection | None, offsets: Array, judge: Judge, network: Network
+) -> Record:
+    """The figures of validation rows, for `history_`. `offsets` are any line's scores of them."""
+    if watched is None:
+        return {}
+    scores = scores_of(network, rows.alike(watched.X))
+    losses, figures = judge(scores if offsets is None else scores + offsets, watched)
+    record = {"validation_loss": float(np.average(losses, weights=watched.weights))} | figures
+    if offsets is not None:  # of the gain over the line
+        spread = mean_and_spread(losses - judge(offsets, watched)[0], watched.weights)[1]
+        record["validation_stderr"] = float(spread / max(1, len(losses) - 1) ** 0.5)
+    return record

@@ -9,6 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.dbn import StackEstimator
 from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.estimators.trials import best_size
 from mnrbm.io.errors import Argument, ArgumentError
 
 
@@ -33,7 +34,11 @@ class OneLayer(StackEstimator):
             given.transform(X)  # only to check that it is fitted, and suits these rows
             return self._show(given)
         rbm = self._prepared(self.default_rbm() if given is None else clone(given))
-        rbm.set_state(self.rbm_.get_state() if self.layers() else {})
+        if self.layers():
+            rbm.n_components = rbm.n_components or self.rbm_.n_components
+            rbm.set_state(self.rbm_.get_state())
+        elif rbm.n_components is None:
+            rbm.n_components = best_size(rbm, X, sample_weight)
         for epoch in rbm._epochs(X, None, validation_data, sample_weight):
             self._show(rbm)  # the two share one history
             yield epoch
@@ -48,15 +53,15 @@ class OneLayer(StackEstimator):
 
 
 class TableLayer(OneLayer):
-    """Its template gets `visible="auto"`, unless it has chosen other units."""
+    """Its template gets `visible="table"`, unless it has chosen other units."""
 
     def takes_missing(self) -> bool:
         return True
 
     def default_rbm(self) -> MixedNormRBM:
-        return MixedNormRBM(visible="auto", penalty_strength=0, persistent=False)
+        return MixedNormRBM(None, visible="table", penalty_strength=0, persistent=False)
 
     def _prepared(self, rbm: MixedNormRBM) -> MixedNormRBM:
-        rbm.visible = rbm.visible if rbm.takes_missing() else "auto"
+        rbm.visible = "table" if rbm.visible is None or not rbm.takes_missing() else rbm.visible
         rbm.random_state = rbm.random_state if self.random_state is None else self.random_state
         return rbm

@@ -1,27 +1,28 @@
 """Find improbable rows, and the cells that make them so, as a scikit-learn outlier detector."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import OutlierMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from mnrbm.energy import Array
 from mnrbm.engine.resampling import spaced_rows
-from mnrbm.estimators import table
 from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.frames import in_order, input_names
+from mnrbm.estimators.frames import input_names
 from mnrbm.estimators.one_layer import TableLayer
 from mnrbm.estimators.selection import select_rows
+from mnrbm.estimators.trials import some_states, trial
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.registry import register
+from mnrbm.units.missing import settle
 from mnrbm.units.surprise import free_energy_of
 
-NEW_CATEGORY = 10.0  # nats: as if one row in 22,000 had it
+N_FOLDS, ENOUGH_ROWS = 5, 500  # folds are left out in turn, until so many rows have been
 
 
 @register
@@ -31,10 +32,13 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
     Parameters
     ----------
     rbm : MixedNormRBM, optional
-        The template of the machine. By default it has 500 units, no penalty and no persistent
-        chains. A template that leaves `visible` at its default gets "auto".
+        The template of the machine. By default it has no penalty and no persistent chains. If its
+        `n_components` is None, as by default, hidden cells choose 2, 10, 50 or 250 units.
+        A template that leaves `visible` at its default gets "table".
     contamination : float
-        The share of the training rows that count as outliers, above 0 and up to 0.5.
+        The share of rows like the training rows that count as outliers, above 0 and up to 0.5.
+    warm_start : bool
+        Let `fit` carry on from the last fit, for as many epochs again.
     random_state : int or RandomState, optional
         The seed of training, in the place of the template's.
 
@@ -47,9 +51,15 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
     """
 
     def __init__(
-        self, rbm: Any = None, *, contamination: float = 0.1, random_state: Any = None
+        self,
+        rbm: Any = None,
+        *,
+        contamination: float = 0.1,
+        warm_start: bool = False,
+        random_state: Any = None,
     ) -> None:
-        self.rbm, self.contamination, self.random_state = rbm, contamination, random_state
+        self.rbm, self.contamination = rbm, contamination
+        self.warm_start, self.random_state = warm_start, random_state
 
     def _epochs(
         self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
@@ -62,13 +72,34 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
 
     def _conclude(self, X: Any, sample_weight: Any) -> None:
         X, _, weights = select_rows(X, None, sample_weight, batch_size=1)
-        with warnings.catch_warnings(action="ignore"):  # the fit has given them
-            oddness = -self.score_samples(X)
+        oddness = self.rbm_.encoded_energy(X)
         oddness = oddness if weights is None else oddness[spaced_rows(weights)]
-        self.offset_ = -float(np.quantile(oddness, 1 - self.contamination, method="inverted_cdf"))
+        self.offset_ = -self._threshold(oddness)
+        if not isinstance(self.rbm, FrozenEstimator):
+            self.offset_ -= self._optimism(some_states(self.rbm_, X, weights))
+
+    def _threshold(self, oddness: Array) -> float:
+        return float(np.quantile(oddness, 1 - self.contamination, method="inverted_cdf"))
+
+    def _optimism(self, x: Array) -> float:
+        """How much higher new rows need the threshold than those that a machine has learnt.
+
+        It is 0 unless cross-validation shows more false alarms than chance would explain.
+        """
+        excess: list[float] = []
+        for fold in range(N_FOLDS if len(x) >= 2 * N_FOLDS else 0):
+            if len(excess) < ENOUGH_ROWS:
+                machine = trial(self.rbm_, x[~(held := np.arange(len(x)) % N_FOLDS == fold)])
+                theta, units = machine.parameters(), machine.units()
+                oddness = free_energy_of(settle(x, theta, units), theta, units)
+                excess += (oddness[held] - self._threshold(oddness[~held])).tolist()
+        share, n_rows = self.contamination, max(1, len(excess))
+        chance = 1.5 * np.sqrt(share * (1 - share) / n_rows)
+        is_clear = np.count_nonzero(np.greater(excess, 0)) / n_rows > share + chance
+        return self._threshold(np.array(excess)) if is_clear else 0.0
 
     def score_samples(self, X: Any) -> Array:
-        """Minus each row's free energy: its log-probability up to a constant. Lower is odder.
+        """Minus the free energy of each row as it is encoded. Lower is odder.
 
         Parameters
         ----------
@@ -76,9 +107,7 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
             A missing cell stands at its best guess.
         """
         check_is_fitted(self)
-        theta, units = self.rbm_.parameters(), self.rbm_.units()
-        energy = self.apply(lambda x: free_energy_of(x, theta, units), X, len(theta.hidden_bias))
-        return -energy - self._novelty(X).sum(axis=1)
+        return -self.rbm_.encoded_energy(self.ordered(X))
 
     def decision_function(self, X: Any) -> Array:
         """`score_samples` less `offset_`, so that an outlier is negative.
@@ -109,26 +138,7 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
             A missing cell gets 0. A frame gives a frame.
         """
         check_is_fitted(self)
-        surprise = np.nan_to_num(-self.rbm_.cell_scores(self._ordered(X))) + self._novelty(X)
+        surprise = np.nan_to_num(-self.rbm_.cell_scores(self.ordered(X)))
         if hasattr(X, "iloc"):
             return pd.DataFrame(surprise, X.index, input_names(self) or X.columns)
-        return surprise
-
-    def _ordered(self, X: Any) -> Any:
-        is_checked = hasattr(self, "feature_names_in_")
-        return table.as_table(X if is_checked else in_order(X, input_names(self), "X"))
-
-    def _novelty(self, X: Any) -> Array:
-        """The surprise of each cell that holds a category which training never saw."""
-        X = self._ordered(X)
-        surprise = np.zeros(X.shape)
-        for i, (cells, column) in enumerate(
-            zip(table.columns_of(X), getattr(self, "columns_", ()), strict=False)
-        ):
-            if column["levels"] and (is_new := table.level_codes(cells, column)[1]).any():
-                far = (
-                    pd.to_numeric(np.asarray(cells)[is_new], errors="coerce")
-                    - (column["center"] or 0)
-                ) / (column["scale"] or np.nan)
-                surprise[is_new, i] = NEW_CATEGORY + np.nan_to_num(np.square(far, dtype=float) / 2)
         return surprise

@@ -15,7 +15,7 @@ from mnrbm.units.kinds import BinaryColumns, Units
 
 def units_of(visible: Any) -> Any:
     """The units that a `visible` setting stands for, unless it goes by column."""
-    if isinstance(visible, str):
+    if visible is None or isinstance(visible, str):
         return BINARY
     check_methods("visible", visible, "mean(h, theta)", "draw(mean, rng)", "energy(x, theta)")
     return visible

@@ -21,6 +21,8 @@ class GroupNorms(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneLayer):
     rbm : MixedNormRBM, optional
         The template of the machine, or a fitted one in a `FrozenEstimator`. By default it has 500
         units in groups of 5, steered to a mean activation of 0.08.
+    warm_start : bool
+        Let `fit` carry on from the last fit, for as many epochs again.
 
     Attributes
     ----------
@@ -28,8 +30,8 @@ class GroupNorms(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneLayer):
         The fitted machine.
     """
 
-    def __init__(self, rbm: Any = None) -> None:
-        self.rbm = rbm
+    def __init__(self, rbm: Any = None, *, warm_start: bool = False) -> None:
+        self.rbm, self.warm_start = rbm, warm_start
 
     def default_rbm(self) -> MixedNormRBM:
         return MixedNormRBM(group_size=5, target_activation=0.08)

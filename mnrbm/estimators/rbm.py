@@ -14,21 +14,21 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from mnrbm.deep.conditioning import share_of_rate
 from mnrbm.energy import Array, Parameters, hidden_probabilities
 from mnrbm.engine.backends import Backend, NumpyBackend
-from mnrbm.engine.batches import LayerInput, chunks, count_batches
+from mnrbm.engine.batches import LayerInput, count_batches
 from mnrbm.engine.flips import fast_pseudo_log_likelihood
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators import recipes, table
 from mnrbm.estimators.base import Epoch, Model
-from mnrbm.estimators.checks import check_choice, check_number, is_auto, of_rbm
+from mnrbm.estimators.checks import check_choice, check_number, is_auto, is_left, is_set, of_rbm
 from mnrbm.estimators.diagnostics import warn_of_trouble
-from mnrbm.estimators.frames import in_order
+from mnrbm.estimators.frames import in_order, input_names
 from mnrbm.estimators.hardware import check_memory, check_precision, get_backend, warn_if_slow
 from mnrbm.estimators.likelihood import Likelihood, likelihood_of
 from mnrbm.estimators.parts import HostPenalty, units_of, with_defaults
 from mnrbm.estimators.pretraining import epoch_record, steered, steering_after, train_epoch
 from mnrbm.estimators.recipes import BRIGHT, PAPER, SCHEDULES
 from mnrbm.io.errors import ArgumentError
-from mnrbm.markov_chains import BinaryUnits, gibbs_step
+from mnrbm.markov_chains import BinaryUnits, bernoulli, gibbs_step
 from mnrbm.mixed_norm import RULES
 from mnrbm.momentum import at_rest
 from mnrbm.overlap import MixedNorm, ring_groups
@@ -84,7 +84,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         The k of CD-k.
     persistent : bool, optional
         Keep `batch_size` Gibbs chains running, and do not restart them at the data. By default
-        only for kinds of unit by column. With no `learning_rate`, True brings its own recipe.
+        only for a table. True brings a recipe of its own.
     jumps : "auto" or bool
         Offer persistent chains of binary units a jump towards a row of each batch, so that they
         weigh distant modes rightly. Such chains run in NumPy, whatever the backend.
@@ -94,7 +94,8 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         The step size, on the batch's mean update. Under the paper's recipe, training lowers
         "auto" from 0.1 if the input is much wider than the paper's images.
     learning_rate_schedule : {"auto", "constant", "linear", "cosine"}
-        The last two lower the rate towards 0 over the epochs of `fit`. `partial_fit` ignores it.
+        The last two lower the rate towards 0 over the epochs of `fit`. After such a fit,
+        `partial_fit` takes a tenth of the rate.
     momentum : float or "auto"
         The share of its velocity that a step keeps, after the first `warmup_epochs`.
     warmup_momentum : float or "auto"
@@ -116,12 +117,13 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         Train on input minus its mean. "auto" does if the scaled mean is above 0.4, or if
         the chains are persistent.
     input_range : "auto", "per-feature" or (low, high)
-        The values that stand for 0 and 1. "auto" leaves data that fill [0, 1] alone, gives
-        pixels one range, and gives the columns of a table one each.
-    visible : "binary", "gaussian", "categorical", "auto", dict or object
-        The visible units. "auto" chooses by column: binary for two values, categorical for text
-        or a pandas category, and Gaussian for other numbers. A dict from a column's name or
-        position to a kind overrules that. Under any but the default, NaN is a missing cell.
+        For binary units, the values that stand for 0 and 1. "auto" leaves data that fill [0, 1]
+        alone, and otherwise takes the extremes. To give a range is to ask for binary units.
+    visible : "pixels", "binary", "table", a kind of column, dict or object, optional
+        The visible units. By default the data decide, and `data_kind_` says how. "pixels" and
+        "binary" read every value as a probability. "table", or "auto", gives each column a kind
+        of its own, and takes NaN for a missing cell. "gaussian" or "categorical" is that kind for
+        all columns, and a dict gives kinds to some, by name or position.
         Units of your own have the methods of `BinaryUnits`. Unless they extend that class, their
         biases start at 0, and input_range="auto" leaves the input as it is.
     sampler : object, optional
@@ -140,13 +142,19 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         "bfloat16" needs PyTorch, and warns if the hardware would make it slower.
     random_state : int or RandomState, optional
         One seed gives one model, for a given machine, installation, backend and thread count.
+    warm_start : bool
+        Let `fit` carry on from the last fit, for as many epochs again.
     verbose : bool
         Show a progress bar.
 
     Attributes
     ----------
     components_ : array of shape (n_components, n_features)
-        The weights, one filter a row. They act on input scaled to [0, 1].
+        The weights, one filter a row. They act on the input as scaled or encoded.
+    visible_names_ : list of str
+        The name of each column of `components_`.
+    data_kind_ : {"pixels", "binary", "table"}
+        What the training rows were taken for.
     intercept_hidden_, intercept_visible_ : array
         The biases a and b.
     groups_ : list of lists of int
@@ -157,10 +165,9 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         The range that was chosen: two numbers, or two arrays if per feature. None if the
         input is not scaled.
     columns_ : list of dict
-        For kinds by column: each one's `kind`, and its `center` and `scale` or its `levels`.
-        `components_` has a column for each level of a categorical one.
+        For a table: each column's `kind`, and how its cells are encoded.
     variances_ : array
-        The learnt variance of each Gaussian column, as a share of that column's own.
+        The learnt variance of each Gaussian column, as a share of its own, and then of each heaped.
     n_iter_ : int
         The epochs trained so far.
     history_ : list of dict
@@ -171,7 +178,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def __init__(
         self,
-        n_components: int = 500,
+        n_components: Any = 500,
         *,
         penalty_strength: float = 0.1,
         target_activation: float | None = None,
@@ -197,13 +204,14 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         visible_bias_init: str = "log-odds",
         center: str | bool = "auto",
         input_range: Any = "auto",
-        visible: Any = "binary",
+        visible: Any = None,
         sampler: Any = None,
         engine: str = "auto",
         backend: str = "numpy",
         device: Any = "cpu",
         precision: str = "float32",
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components, self.penalty_strength = n_components, penalty_strength
@@ -217,7 +225,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self.warmup_epochs, self.weight_decay = warmup_epochs, weight_decay
         self.batch_size, self.n_iter, self.center = batch_size, n_iter, center
         self.weight_scale, self.visible_bias_init = weight_scale, visible_bias_init
-        self.visible, self.sampler = visible, sampler
+        self.visible, self.sampler, self.warm_start = visible, sampler, warm_start
         self.engine, self.backend, self.device = engine, backend, device
         self.precision, self.random_state, self.verbose = precision, random_state, verbose
 
@@ -235,7 +243,14 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         """
         with self._undone_on_failure():
             rows = self._input(X, sample_weight, is_part=True)
-            record = self._train_once(rows, None, self._start(rows))
+            if self.has_finished():
+                self.is_settled_ = True
+            settings = self._start(rows)
+            if hasattr(self, "is_settled_"):  # full steps would shake up what a long fit has learnt
+                is_annealed = self.resolved_params()["learning_rate_schedule"] != "constant"
+                share = min(1, rows.n_seen / self.batch_size) * (0.1 if is_annealed else 1)
+                settings = replace(settings, learning_rate=share * settings.learning_rate)
+            record = self._train_once(rows, None, settings)
         self.history_.append(record)
         return self
 
@@ -258,7 +273,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         H : array of shape (n_rows, n_components)
             Hidden states or probabilities, such as `transform` returns.
         """
-        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, expected=True)
+        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, "expected")
 
     def gibbs(self, X: Any) -> Array:
         """One step of a Gibbs chain from each row, on the input's scale. Each call differs.
@@ -285,8 +300,23 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         X : array, data frame or sparse matrix of shape (n_rows, n_features)
             Rows on the scale of the training data.
         """
+        energy = self.encoded_energy(X)
+        if hasattr(self, "columns_"):  # a bent column's density is thinner where it is stretched
+            stretches = self.apply(partial(table.log_stretches, columns=self.columns_), X, 1)
+            energy += stretches.sum(axis=1) - table.log_scale(self.columns_)
+        return energy
+
+    def encoded_energy(self, X: Any) -> Array:
+        """F of each row as it is encoded, with the surprise of any new category."""
         theta, units = self.parameters(), self.units()
-        return self.apply(lambda x: free_energy_of(x, theta, units), X, self._n_features_out)
+        energy = self.apply(lambda x: free_energy_of(x, theta, units), X, self._n_features_out)
+        return energy + self.surprises(X).sum(axis=1, dtype=energy.dtype)
+
+    def surprises(self, X: Any) -> Array:
+        """In nats, for each cell that holds a category which training never saw."""
+        if not hasattr(self, "columns_"):
+            return np.zeros((np.shape(X)[0], 1))
+        return table.surprises(self.ordered(X), self.columns_)
 
     def score_samples(self, X: Any) -> Array:
         """The exact pseudo-log-likelihood of each row, in nats a row. Nothing is random.
@@ -294,11 +324,12 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         Parameters
         ----------
         X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data. Under the default `visible` they are thresholded
-            at its middle. A missing cell adds no term, and stands at its best guess in the others.
+            Rows on the scale of the training data. For binary units they are thresholded at its
+            middle. A missing cell adds no term, and stands at its best guess in the others.
         """
         if hasattr(self, "columns_"):
-            return np.nansum(self.cell_scores(X) - table.log_scales(self.columns_), axis=1)
+            stretches = self.by_chunk(partial(table.log_stretches, columns=self.columns_), X, 1)
+            return np.nansum(self.cell_scores(X) - stretches, axis=1)
         theta = Parameters(*(part.astype(float) for part in self.binary_parameters()))
         width = 4 * self._n_features_out  # the chances of 16 states for every 4 units
         return self.apply(lambda x: fast_pseudo_log_likelihood(1.0 * (x > 0.5), theta), X, width)
@@ -317,11 +348,14 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
 
     def cell_scores(self, X: Any) -> Array:
         """log p(cell | the rest of its row) for standardised columns, or NaN for a missing one."""
-        x, theta, units = self.states(X), self.parameters(), self.scorable_units()
-        known, x = table.known_cells(x, units), settle(x, theta, units)
-        parts = chunks(len(x), 8 * self._n_features_out)
-        scores = np.vstack([log_conditionals(x[chunk], theta, units) for chunk in parts])
-        return np.where(known, scores, np.nan)
+        theta, units = self.parameters(), self.scorable_units()
+
+        def scores(x: Array) -> Array:
+            found = log_conditionals(settle(x, theta, units), theta, units)
+            return np.where(table.known_cells(x, units), found, np.nan)
+
+        surprises = self.surprises(X)
+        return np.where(surprises, -surprises, self.by_chunk(scores, X, 8 * self._n_features_out))
 
     def scorable_units(self) -> TableUnits:
         """The visible units column by column, for a formula that sums over their states."""
@@ -338,14 +372,39 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         return likelihood_of(self, X, method, rng, **annealing)
 
     def described_params(self) -> dict[str, Any]:
-        return super().described_params() | self.resolved_params()
+        described = super().described_params() | recipes.resolved(self.given_params())
+        return described | ({"visible": "binary"} if self.visible is None else {})
+
+    def leaves_to_the_data(self, name: str) -> bool:
+        return name in ("visible", *PAPER) and is_left(getattr(self, name)) and self.visible is None
+
+    def reopen(self) -> None:
+        self.motion_ = self.motion_ or ()
+
+    def extends(self, earlier: Any) -> bool:
+        return self.n_iter == earlier.n_iter or (self.n_iter or 0) > (earlier.n_iter or 0)
 
     def takes_missing(self) -> bool:
-        return not (isinstance(self.visible, str) and self.visible == "binary")
+        if self.visible is None:
+            return self.suits_a_table()
+        return not (isinstance(self.visible, str) and self.visible in table.READ_AS_PROBABILITIES)
+
+    def suits_a_table(self) -> bool:
+        """Whether no setting is one that only binary units have."""
+        drawn = self.sample_visible, getattr(self.sampler, "sample_visible", True)
+        asks = is_set(self.jumps, True) or any(is_set(value, False) for value in drawn)
+        return is_auto(self.input_range) and not asks
 
     def resolved_params(self) -> dict[str, Any]:
-        """The constructor's arguments, with the recipe's values in the place of "auto"."""
-        return recipes.resolved(self.given_params())
+        """The constructor's arguments, with the recipe's values in the place of "auto".
+
+        Until it is fitted, a model that lets the data decide shows the recipe for pixels.
+        """
+        return recipes.resolved(self._params_for_the_data())
+
+    def _params_for_the_data(self) -> dict[str, Any]:
+        is_table = self.visible is None and hasattr(self, "columns_")
+        return self.given_params() | ({"visible": "table"} if is_table else {})
 
     def given_params(self) -> dict[str, Any]:
         """The constructor's arguments as they were given, without those of a subclass."""
@@ -471,6 +530,12 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         return bool(self.layers()) and self.motion_ is None
 
     @property
+    def visible_names_(self) -> list[str]:
+        check_is_fitted(self)
+        names = input_names(self) or [f"feature {i}" for i in range(self.n_features_in_)]
+        return table.unit_names(self.columns_, names) if hasattr(self, "columns_") else names
+
+    @property
     def penalty_strength_(self) -> float:
         check_is_fitted(self)
         return float(self.steering_[1] if hasattr(self, "steering_") else self.penalty_strength)
@@ -528,11 +593,15 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         rows.keep_if_worthwhile()
         if not self.layers():
             self._start_at_random(rows.mean(), rows.n_seen)
+        elif not self.motion_ and settings.persistent:
+            self._start_chains_at(rows)
         return settings if rows.below else self._slowed_if_wide(settings)
 
     def _slowed_if_wide(self, settings: Settings) -> Settings:
         """The paper's rate, unless it was asked for, falls for input wider than its images."""
-        is_papers = is_auto(self.learning_rate) and recipes.recipe_for(self.given_params()) is PAPER
+        is_papers = (
+            is_auto(self.learning_rate) and recipes.recipe_for(self._params_for_the_data()) is PAPER
+        )
         if not (is_papers and self.is_binary()):
             return settings
         share = share_of_rate(expit(self.base_log_odds_))
@@ -558,6 +627,12 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             variance = 2 / max(2, self.n_components * scale**2)
             self.variances_ = np.full(len(units.variance), variance, np.float32)
         self._keep(start)
+
+    def _start_chains_at(self, rows: LayerInput) -> None:
+        """A finished fit has let its chains go. From all units off, they would mislead it."""
+        x = np.nan_to_num(rows.backend.to_numpy(rows.probe(self.batch_size)))
+        p = hidden_probabilities(x[np.arange(self.batch_size) % len(x)], self.parameters())
+        self.motion_ = at_rest(self.parameters()), None, bernoulli(p, random_stream(self.seed_))
 
     def _keep(self, state: State) -> None:
         W, self.intercept_visible_, self.intercept_hidden_ = state.theta
@@ -594,15 +669,16 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
     def _train(
         self, rows: LayerInput, validation: LayerInput | None, settings: Settings
     ) -> Iterator[Epoch]:
-        params = self.given_params()
-        total = recipes.epochs_for(params, count_batches(rows.n_seen, self.batch_size))
+        params, first = self._params_for_the_data(), getattr(self, "earlier_epochs_", 0)
+        total = first + recipes.epochs_for(params, count_batches(rows.n_seen, self.batch_size))
         settings = replace(
             settings, weight_decay=recipes.decay_for(params, rows.n_seen, rows.width)
         )
         rate = settings.learning_rate
         schedule = SCHEDULES[self.resolved_params()["learning_rate_schedule"]]
         while self.n_iter_ < total:
-            settings = replace(settings, learning_rate=rate * schedule(self.n_iter_ / total))
+            done = (self.n_iter_ - first) / (total - first)
+            settings = replace(settings, learning_rate=rate * schedule(done))
             yield Epoch(self._train_once(rows, validation, settings), total)
         self.motion_ = None  # a finished model needs no velocities, and is half the size
 

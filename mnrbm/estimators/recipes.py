@@ -5,10 +5,8 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
 from mnrbm.contrastive_divergence import PersistentChains
-from mnrbm.estimators.checks import check_number, is_auto, of_rbm
+from mnrbm.estimators.checks import check_number, is_auto, is_set, of_rbm
 from mnrbm.estimators.parts import CheckedSampler
 from mnrbm.estimators.table import is_table_setting
 from mnrbm.generating.jumps import JumpingChains
@@ -47,15 +45,17 @@ LEFT_TO_A_SAMPLER = {
 
 def persist(params: dict[str, Any]) -> bool:
     """Whether chains that persist were asked for. The settings need not have been checked."""
-    asked = np.array_equal(params["persistent"], True)
-    return asked or isinstance(params["sampler"], PersistentChains | Tempering)
+    return is_set(params["persistent"], True) or isinstance(
+        params["sampler"], PersistentChains | Tempering
+    )
 
 
 def can_jump(params: dict[str, Any]) -> bool:
     """Whether the chains are the estimator's own, persist, and hold binary states."""
-    needed: dict[str, Any] = {"persistent": True, "visible": "binary"}
-    are_drawn = not np.array_equal(params["sample_visible"], False)
-    return are_drawn and all(np.array_equal(params[name], needed[name]) for name in needed)
+    visible = params["visible"]
+    are_binary = visible is None or (isinstance(visible, str) and not is_table_setting(visible))
+    are_drawn = not is_set(params["sample_visible"], False)
+    return is_set(params["persistent"], True) and are_binary and are_drawn
 
 
 def table_recipe(params: dict[str, Any]) -> Recipe:
@@ -96,17 +96,11 @@ def _n_hidden(params: dict[str, Any]) -> int:
     return int(params["n_components"]) if isinstance(params["n_components"], Integral) else 1
 
 
-def follows_chains_recipe(params: dict[str, Any]) -> bool:
-    """Whoever gives a learning rate has chosen it to go with the paper's other settings."""
-    is_table = is_table_setting(params["visible"])
-    return persist(params) and is_auto(params["learning_rate"]) and not is_table
-
-
 def recipe_for(params: dict[str, Any]) -> Recipe:
     """The recipe that suits an RBM with these arguments."""
     if is_table_setting(params["visible"]):
         return table_recipe(params)
-    return chains_recipe(params) if follows_chains_recipe(params) else PAPER
+    return chains_recipe(params) if persist(params) else PAPER
 
 
 def resolved(params: dict[str, Any]) -> dict[str, Any]:
@@ -147,7 +141,7 @@ def check_chains(given: dict[str, Any]) -> None:
             raise ArgumentError(
                 "With ", of_rbm("sampler"), " running the chains, leave out ", of_rbm(name), "."
             )
-    if np.array_equal(given["jumps"], True) and not can_jump(given):
+    if is_set(given["jumps"], True) and not can_jump(given):
         raise ArgumentError(
             *(of_rbm("jumps", True), " needs ", of_rbm("persistent", True)),
             ", and binary visible units that are sampled.",

@@ -1,7 +1,6 @@
 """A stack under a linear layer, as a scikit-learn regressor."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,21 +8,19 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import assert_all_finite, check_array
 
-from mnrbm.backpropagation import Network
 from mnrbm.deep.regression import MODEST_GAIN, squared_error, standardise
 from mnrbm.energy import Array
-from mnrbm.engine.batches import LayerInput
 from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.frames import target_names
 from mnrbm.estimators.measures import regression_scores
-from mnrbm.estimators.network import SOLVER_DEFAULTS, Defaults, NetworkEstimator
+from mnrbm.estimators.network import FOR_OTHER_DATA, Defaults, NetworkEstimator
 from mnrbm.estimators.selection import Selection
-from mnrbm.estimators.tuning import Batches, Lesson, Record, scores_of
+from mnrbm.estimators.tuning import Record
 from mnrbm.registry import register
-from mnrbm.units.gaussian import mean_and_spread
+from mnrbm.units.columns import mean_and_spread
 
 # Early stopping ends the fit, so its epochs are many and short.
-REGRESSION_DEFAULTS = SOLVER_DEFAULTS | {"cg": SOLVER_DEFAULTS["cg"] | {"n_iter": 100}}
+REGRESSING_PIXELS = FOR_OTHER_DATA | {"standardize": False, "linear": False}
 
 
 @register
@@ -31,8 +28,8 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     """A DBN that is pre-trained without targets, given a linear layer, and fine-tuned with them.
 
     There may be one target or several. Each is standardised for training, so its units do not
-    matter, and predictions come back in those units. The defaults suit tables, and so differ from
-    the classifier's: one small layer, and early stopping.
+    matter, and predictions come back in those units. By default it has one small layer and stops
+    early, even on pixels.
 
     Parameters
     ----------
@@ -64,22 +61,25 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         "adam": a short warm-up and then a cosine down to 0, or the peak throughout.
     dropout : float or (float, float)
         "adam": the share of units dropped, in all layers or in (the input, the hidden layers).
-    early_stopping : bool
+    early_stopping : "auto" or bool
         Keep the epoch with the lowest validation loss, and stop when it has not improved for
-        `n_iter_no_change` epochs. This lets `validation_data` choose the model.
+        `n_iter_no_change` epochs. "auto" does, if there are rows enough to hold some out.
     validation_fraction : float
         The share of the rows held out for early stopping if there is no `validation_data`.
         That copies the rows, so give `validation_data` if they are too many for the memory.
     n_iter_no_change : int
         The patience of early stopping.
     standardize : "auto" or bool
-        Fine-tune on standardised input, and first give a random start to the layers whose output
-        hardly varies. "auto" does unless the input is like the paper's digits, but it keeps every
-        layer of a `pretrained` stack, and all layers if `n_iter` is 0.
+        Fine-tune on standardised input. "auto" does unless the input is pixels.
+    linear : "auto" or bool
+        Fit a ridge-penalised linear model first, and let the network learn what that leaves over.
+        "auto" does unless the input is pixels.
     precision : {"auto", "float32", "bfloat16"}
         "adam": the type of the matrix products. "auto" is that of the first layer's template.
     random_state : int or RandomState, optional
         The seed of pre-training and fine-tuning.
+    warm_start : bool
+        Let `fit` fine-tune on from the last fit, for as many epochs again.
     verbose : bool
         Show a progress bar for each layer and phase.
 
@@ -92,20 +92,18 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     coefs_, intercepts_ : list of array
         Each layer's weights (inputs × outputs) and biases as fine-tuned. The linear layer is last,
         and gives standardised targets.
+    linear_coef_, linear_intercept_ : array
+        Those of any linear model, whose scores are added to the network's. It reads the first
+        layer's visible units, and then each bent column on its own scale again.
+    data_kind_ : {"pixels", "binary", "table"}
+        What the training rows were taken for.
     n_iter_ : int
         The fine-tuning epochs done, the linear layer's own included.
     history_ : list of dict
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    defaults = Defaults(
-        "DBNRegressor",
-        REGRESSION_DEFAULTS,
-        MODEST_GAIN,
-        lone_batch_searches=10,
-        standard_searches=10,
-        fresh_spread=0.5,  # a smoother start than the classifier's, which fits less of the noise
-    )
+    defaults = Defaults("DBNRegressor", REGRESSING_PIXELS, MODEST_GAIN, lone_batch_searches=10)
     target_mean_: Any
     target_scale_: Any
 
@@ -124,18 +122,21 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         learning_rate: float = 0.02,
         learning_rate_schedule: str = "cosine",
         dropout: Any = (0.0, 0.1),
-        early_stopping: bool = True,
+        early_stopping: str | bool = "auto",
         validation_fraction: float = 0.2,
         n_iter_no_change: int = 20,
         standardize: str | bool = "auto",
+        linear: str | bool = "auto",
         precision: str = "auto",
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.hidden_layer_sizes, self.rbm, self.pretrained = hidden_layer_sizes, rbm, pretrained
         self.solver, self.n_iter, self.batch_size = solver, n_iter, batch_size
         self.n_top_iter, self.n_line_searches, self.tol = n_top_iter, n_line_searches, tol
         self.learning_rate, self.learning_rate_schedule = learning_rate, learning_rate_schedule
+        self.linear, self.warm_start = linear, warm_start
         self.dropout, self.early_stopping = dropout, early_stopping
         self.validation_fraction, self.n_iter_no_change = validation_fraction, n_iter_no_change
         self.standardize, self.random_state, self.verbose = standardize, random_state, verbose
@@ -167,18 +168,10 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         train = train._replace(y=self._targets(train.y, train.weights))
         watched = self._validation_set(validation_data, lambda y: self._targets(_as_numbers(y)))
         prior = np.zeros(train.y.shape[1], dtype=np.float32)
-        train, watched = yield from self._pretrain(train, train, watched, prior)
-
-        rows = self._input(train, backend)
-        lesson = Lesson(
-            rows,
-            partial(self._batches, rows, train.y),
-            squared_error,
-            partial(_measure, rows, watched),
-            partial(self._epochs_since_best, merit=_merit),
-            self._standard(rows),
-        )
-        yield from self._fine_tune(lesson, *self._under_an_output(len(prior), lesson))
+        parts = yield from self._pretrain(train, train, watched, prior)
+        rows = self._input(parts.train, backend)
+        lesson = self._lesson(rows, parts, np.asarray, squared_error, _judge)
+        yield from self._fine_tune(lesson, self._under_an_output(len(prior)))
 
     def _targets(self, y: Array, weights: Array = None) -> Array:
         """The standardised targets, one column each. The first to arrive fix the standard."""
@@ -193,28 +186,13 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
             )
         return standardise(y, self.target_mean_, self.target_scale_)
 
-    def _batches(self, rows: LayerInput, targets: Array, rng: np.random.Generator) -> Batches:
-        order = rows.shuffled(rng)
-        shuffled, size = rows.backend.asarray(targets[order]), self._setting("batch_size")
-        return ((x, shuffled[place]) for place, x in rows.batches(order, size))
-
 
 def _as_numbers(y: Any) -> Array:
     return check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=False, input_name="y")
 
 
-def _measure(rows: LayerInput, watched: Selection | None, network: Network) -> Record:
-    """The figures of validation rows, for `history_`."""
-    if watched is None:
-        return {}
-    scores, (_, targets, weights) = scores_of(network, rows.alike(watched.X)), watched
-    losses = np.square(scores - targets).sum(axis=1) / 2
-    record = {"validation_loss": float(np.average(losses, weights=weights))}
-    if len(targets) > 1:  # one row has no variance to explain
-        record["validation_r2"] = float(r2_score(targets, scores, sample_weight=weights))
-    return record
-
-
-def _merit(record: Record) -> Any:
-    # Of equal epochs the first is best, so a fit that has come to rest runs out of patience.
-    return -record["validation_loss"], record["phase"] == "top", -record["epoch"]
+def _judge(scores: Array, watched: Selection) -> tuple[Array, Record]:
+    losses, weights = np.square(scores - watched.y).sum(axis=1) / 2, watched.weights
+    if len(scores) < 2:  # one row has no variance to explain
+        return losses, {}
+    return losses, {"validation_r2": float(r2_score(watched.y, scores, sample_weight=weights))}

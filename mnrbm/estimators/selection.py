@@ -43,8 +43,8 @@ def select_rows(X: Any, y: Array, sample_weight: Any, batch_size: int) -> Select
     """
     if sparse.issparse(X):
         X = X.tocsr()
-    elif not hasattr(X, "shape") and not isinstance(X, list):
-        X = np.asarray(X)
+    elif not isinstance(X, list):
+        X = as_table(X)
     shape = X.shape if hasattr(X, "shape") else (len(X), *np.shape(X[:1])[1:])
     if len(shape) != 2 or 0 in shape:
         return Selection(X, y, None)  # not a table, as the check of the rows will say
@@ -159,7 +159,7 @@ def hold_out(
 
 def joined(X: Any, unlabelled: Any) -> Any:
     """One table, with `X` first. A frame's columns are matched by name, and keep their kinds."""
-    X, more = (rows if hasattr(rows, "shape") else as_table(rows) for rows in (X, unlabelled))
+    X, more = map(as_table, (X, unlabelled))
     if hasattr(X, "iloc") and hasattr(more, "iloc") and X.ndim == more.ndim == 2:
         more = more.iloc[:, places(more.columns, X.columns, "unlabelled")]
     if len(more.shape) != 2 or more.shape[1:] != X.shape[1:]:

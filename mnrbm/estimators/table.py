@@ -1,24 +1,32 @@
-"""A table's columns as visible units and back: standardised numbers, and one-hot categories."""
+"""A table's rows as visible units, and back."""
 
 import warnings
-from collections.abc import Mapping
-from numbers import Integral, Real
+from collections.abc import Callable, Iterator, Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from mnrbm.energy import Array
-from mnrbm.engine.batches import dense
+from mnrbm.engine.batches import CHUNK_VALUES, chunks, dense
+from mnrbm.estimators.cells import as_numbers, as_times, describe, level_codes, with_new_cells
 from mnrbm.estimators.checks import check_choice
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.units.categorical import TableUnits
-from mnrbm.units.gaussian import mean_and_spread
 from mnrbm.units.kinds import Column, Kind, named_kinds
+from mnrbm.units.surprise import one_column
+
+READ_AS_PROBABILITIES = "binary", "pixels"
 
 
 def kind_names() -> tuple[str, ...]:
     return "auto", *sorted(named_kinds())
+
+
+def visible_names() -> tuple[str, ...]:
+    return "pixels", "table", *kind_names()
 
 
 def kind_of(column: Column) -> type[Kind]:
@@ -36,102 +44,82 @@ def is_table_setting(visible: Any) -> bool:
         for kind in visible.values():
             check_choice("visible", kind, kind_names())
     elif isinstance(visible, str):
-        check_choice("visible", visible, kind_names())
-    return isinstance(visible, Mapping) or (isinstance(visible, str) and visible != "binary")
+        check_choice("visible", visible, visible_names())
+        return visible not in READ_AS_PROBABILITIES
+    return isinstance(visible, Mapping)
 
 
 def as_table(X: Any) -> Any:
-    """A frame as it is, and anything else as an array in which numbers stay numbers."""
+    """A frame or a sparse matrix as it is, and anything else as an array with NaN under a mask."""
     if isinstance(X, list | tuple):
         return pd.DataFrame(X).to_numpy() if np.ndim(X) == 2 else np.array(X)
-    return X if hasattr(X, "iloc") else dense(X)
+    if np.ma.isMaskedArray(X):
+        return np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
+    return X if hasattr(X, "iloc") or sparse.issparse(X) else np.asarray(X)
 
 
-def columns_of(X: Any) -> list[Any]:
-    """The columns of a frame or of an array."""
-    return [column for _, column in X.items()] if hasattr(X, "iloc") else list(X.T)
+def holds_only_numbers(X: Any) -> bool:
+    """Whether a table has no text, categories, times or holes."""
+    if hasattr(X, "iloc"):
+        is_plain = all(map(pd.api.types.is_numeric_dtype, X.infer_objects().dtypes))
+        return is_plain and not X.isna().any(axis=None)
+    if X.dtype == object:
+        return holds_only_numbers(pd.DataFrame(X))
+    return X.dtype.kind in "biu" or (X.dtype.kind == "f" and not np.isnan(X.min()))
 
 
-def _as_numbers(cells: Any, name: Any) -> Array:
-    """A column as floats with NaN for what is missing, or None if it holds text."""
-    values = np.asarray(cells)
-    if values.dtype.kind not in "biuf":
-        values = np.where(pd.isna(cells), np.nan, np.asarray(cells, dtype=object))
-        types = set(map(type, values))
-        if odd := [t for t in types if not issubclass(t, str | Real | np.bool_)]:
-            raise TypeError(
-                f"Column {name!r} holds a {odd[0].__name__}, but each argument must be a string or "
-                "a number. Convert it, as with astype(str), or leave it out."
-            )
-        if any(issubclass(t, str) for t in types):
-            return None
-    if np.isinf(values := values.astype(float)).any():
-        raise ValueError(f"Column {name!r} holds infinity. Write NaN for a cell that is missing.")
-    return values
-
-
-def _key(level: Any) -> Any:
-    """A fraction is one level whether it comes as float32 or as float64."""
+def columns_of(X: Any) -> Iterator[pd.Series]:
+    """The columns of a frame, an array or a sparse matrix."""
+    if hasattr(X, "iloc"):
+        return (column for _, column in X.items())
+    blocks = (dense(X[:, block]) for block in chunks(X.shape[1], X.shape[0]))
     return (
-        float(np.float32(level)) if isinstance(level, float | np.floating) and level % 1 else level
+        pd.Series(cells, dtype=object if cells.dtype == object else None)
+        for block in blocks
+        for cells in block.T
     )
-
-
-def _describe(cells: Any, name: Any, kind: str, weights: Array) -> Column:
-    numbers, is_category = _as_numbers(cells, name), isinstance(cells.dtype, pd.CategoricalDtype)
-    if pd.isna(cells).all():
-        raise ValueError(f"Column {name!r} has no value in any row. Leave it out.")
-    column = {"name": name, "is_category": is_category, "center": None, "scale": None}
-    if numbers is not None:
-        known = ~np.isnan(numbers)
-        mean, spread = mean_and_spread(numbers[known], None if weights is None else weights[known])
-        column |= {"center": float(mean), "scale": float(spread) or 1.0}
-    has_levels = kind == "auto" or named_kinds()[kind].most_levels
-    levels = pd.Series(cells).dropna().drop_duplicates().tolist() if has_levels else []
-    if kind == "auto":
-        is_measured = numbers is not None and not is_category and len(levels) > 2
-        kind = "binary" if len(levels) == 2 else "gaussian" if is_measured else "categorical"
-    most = named_kinds()[kind].most_levels
-    if len(levels) > most > 0 or (numbers is None and not most):
-        fault = f"has {len(levels):,} different values, over {most:,}" if most else "holds text"
-        mend = "Leave it out, or give it another kind with "
-        raise ArgumentError(
-            f"Column {name!r} {fault}, so it cannot be {kind}. {mend}", Argument("visible"), "."
-        )
-    if not most:
-        return column | {"kind": kind, "levels": None}
-    levels = sorted(np.array(levels, object), key=lambda level: (isinstance(level, str), level))
-    return column | {"kind": kind if levels[1:] else "categorical", "levels": levels}
 
 
 def describe_columns(X: Any, visible: Any, weights: Array = None) -> list[Column]:
     """What each column of training rows holds, and the kind of unit that it gets."""
     names = X.columns.tolist() if hasattr(X, "iloc") else list(range(X.shape[1]))
-    kinds = [visible if isinstance(visible, str) else "auto"] * len(names)
+    is_one_kind = isinstance(visible, str) and visible != "table"
+    kinds = [visible if is_one_kind else "auto"] * len(names)
     places = {name: i for i, name in enumerate(names)}
     for key, kind in visible.items() if isinstance(visible, Mapping) else ():
         place = places.get(key, key)
         if not (isinstance(place, Integral) and -len(names) <= int(place) < len(names)):
             raise ArgumentError(Argument("visible"), f" names the column {key!r}, which X lacks.")
         kinds[int(place)] = kind
-    return [_describe(*column, weights) for column in zip(columns_of(X), names, kinds, strict=True)]
+    return [describe(*column, weights) for column in zip(columns_of(X), names, kinds, strict=True)]
 
 
-def size_of(column: Column) -> int:
-    return kind_of(column).size(column)
+def sizes_of(columns: list[Column]) -> list[int]:
+    """How many units each column has. Each epoch asks, so each kind is looked up only once."""
+    kinds = {name: kind_of(own) for name, own in {own["kind"]: own for own in columns}.items()}
+    return [kinds[own["kind"]].size(own) for own in columns]
+
+
+def blocks_of(x: Array, columns: list[Column]) -> Iterator[tuple[Array, Column]]:
+    """Each column's units, and the column."""
+    ends = np.cumsum(sizes_of(columns))
+    return zip(np.split(x, ends[:-1], axis=1), columns, strict=True)
 
 
 def unit_names(columns: list[Column], names: Any) -> list[str]:
-    """A name for each visible unit: its column's, with its level if it stands for one."""
-    return [
-        f"{name}{level}"
-        for name, column in zip(names, columns, strict=True)
-        for level in [f" = {v}" for v in (column["levels"] or ())][-size_of(column) :] or [""]
-    ]
+    """A name for each visible unit: its column's, with what it stands for if there are several."""
+
+    def endings(column: Column) -> list[str]:
+        if "heap" in column:
+            return [f" ≠ {column['heap']:g}", ""]
+        return [f" = {level}" for level in column["levels"] or ()][-sizes_of([column])[0] :] or [""]
+
+    pairs = zip(names, columns, strict=True)
+    return [f"{name}{ending}" for name, column in pairs for ending in endings(column)]
 
 
 def units_for(columns: list[Column]) -> TableUnits:
-    return TableUnits([column["kind"] for column in columns], [*map(size_of, columns)])
+    return TableUnits([column["kind"] for column in columns], sizes_of(columns))
 
 
 def binary_units(width: int) -> TableUnits:
@@ -144,92 +132,152 @@ def known_cells(x: Array, units: TableUnits) -> Array:
     return ~np.isnan(x[:, np.cumsum(units.sizes) - 1])
 
 
-def log_scales(columns: list[Column]) -> Array:
-    """For each column, what a log-density of its units exceeds one in the user's terms by."""
-    return np.array([kind_of(column).log_scale(column) for column in columns])
+def log_stretches(x: Array, columns: list[Column]) -> Array:
+    """For each known cell, what a log-density of its units exceeds one in the user's terms by."""
+    blocks = blocks_of(np.nan_to_num(x), columns)
+    found = np.column_stack([kind_of(own).log_stretch(block, own) for block, own in blocks])
+    return found * known_cells(x, units_for(columns))
 
 
-def level_codes(cells: Any, column: Column) -> tuple[Array, Array]:
-    """Each cell's place among the column's levels or -1, and a mask of those that are new."""
-    places = {_key(level): place for place, level in enumerate(column["levels"])}
-    found, values = pd.factorize(np.asarray(cells, dtype=object))
-    codes = np.array([*(places.get(_key(value), -1) for value in values), -1])[found]
-    return codes, (codes < 0) & (found >= 0)
+def log_scale(columns: list[Column]) -> float:
+    """The share of that which counts as part of log Z: all of it, if no column is bent."""
+    return float(log_stretches(np.zeros((1, sum(sizes_of(columns)))), columns).sum())
 
 
-def _numbers_or_codes(cells: Any, column: Column) -> Array:
-    """A column as its kind takes it, with NaN for a missing cell or a new category."""
-    name, numbers = column["name"], _as_numbers(cells, column["name"])
-    if column["levels"] is None:
+def surprises(X: Any, columns: list[Column]) -> Array:
+    """In nats, for each cell that holds a category which training never saw, and otherwise 0."""
+    found = np.zeros((X.shape[0], len(columns)))
+    for i, (cells, column) in enumerate(zip(columns_of(X), columns, strict=True)):
+        if column["levels"] and (is_new := level_codes(cells, column)[1]).any():
+            numbers = pd.to_numeric(cells[is_new].astype(object), errors="coerce").to_numpy(float)
+            far = (numbers - (column["center"] or 0)) / (column["scale"] or np.nan)
+            found[is_new, i] = column.get("surprise", 10.0) + np.nan_to_num(far**2 / 2)
+    return found
+
+
+class LazyRows:
+    """Rows that `expand` makes of a smaller source, only when they are turned into an array."""
+
+    def __init__(self, source: Any, expand: Callable[[Any], Array], width: int, dtype: Any) -> None:
+        self.source, self.expand = source, expand
+        self.shape, self.dtype = (source.shape[0], width), np.dtype(dtype)
+
+    def __getitem__(self, index: Any) -> "LazyRows":
+        return LazyRows(self.source[index], self.expand, self.shape[1], self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.asarray(self.expand(self.source), dtype or self.dtype)
+
+
+def encode(X: Any, columns: list[Column]) -> Any:
+    """Rows as visible states. Each unit of a missing cell, or of a new category, is NaN.
+
+    If they would take far more room than the table does, they are made a batch at a time.
+    """
+    dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
+    width = sum(sizes_of(columns))
+
+    def as_cells(X: Any) -> Array:
+        found, news = zip(*map(_numbers_or_codes, columns_of(X), columns), strict=True)
+        if named := [*filter(None, news)]:
+            warnings.warn(
+                f"{named[0]}{f', as have {len(named) - 1:,} more columns' * bool(named[1:])}. They "
+                "score as unlikely, and say nothing of the rest of their rows.",
+                stacklevel=3,
+            )
+        return np.array(found).T
+
+    def as_states(cells: Array) -> Array:
+        states = np.empty((len(cells), width), dtype, order="F")
+        for numbers, (block, column) in zip(cells.T, blocks_of(states, columns), strict=True):
+            block[:] = kind_of(column).encode(numbers, column)
+            block[np.isnan(numbers)] = np.nan
+        return np.ascontiguousarray(states)
+
+    is_small = X.shape[0] * width <= CHUNK_VALUES
+    if sparse.issparse(X) and not is_small:
+        return LazyRows(X.tocsr(), lambda rows: as_states(as_cells(rows)), width, dtype)
+    if is_small or width <= 2 * len(columns):
+        return as_states(as_cells(X))
+    return LazyRows(as_cells(X), as_states, width, dtype)
+
+
+def _numbers_or_codes(cells: pd.Series, column: Column) -> tuple[Array, str]:
+    """A column as its kind takes it, with NaN for a hole or a new category, and word of those."""
+    name, numbers, levels = column["name"], as_numbers(cells, column), column["levels"]
+    if levels is None:
         if numbers is None:
             raise ValueError(f"Column {name!r} holds text, but in training it held numbers.")
-        return numbers
+        return numbers, ""
     codes, is_new = level_codes(cells, column)
-    if is_new.any():
-        example = np.asarray(cells, dtype=object)[is_new][0]
-        warnings.warn(
-            f"Column {name!r} has values that training never saw, such as {example!r:.40}. "
-            f"The machine takes them as missing: {is_new.sum():,} of {len(codes):,}.",
-            stacklevel=3,
-        )
-    return np.where(codes < 0, np.nan, codes)
+    is_amount = column["center"] is not None and not (column["is_category"] or levels[2:])
+    if is_amount and numbers is not None:  # a count of 2, where training had 0 and 1, is as a 1
+        codes[is_new] = numbers[is_new] > np.mean(levels) if levels[1:] else 0
+    elif is_new.any():
+        such = f"{cells[is_new].tolist()[0]!r:.40}: {is_new.sum():,} of {len(codes):,}"
+        news = f"Column {name!r} has values that training never saw, such as {such}"
+        return np.where(codes < 0, np.nan, codes), news
+    return np.where(codes < 0, np.nan, codes), ""
 
 
-def encode(X: Any, columns: list[Column]) -> Array:
-    """Rows as visible states. Each unit of a missing cell, or of a new category, is NaN."""
-    dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
-    states, start = np.empty((len(X), sum(map(size_of, columns))), dtype, order="F"), 0
-    for cells, column in zip(columns_of(X), columns, strict=True):
-        block = states[:, start : (start := start + size_of(column))]
-        numbers = _numbers_or_codes(cells, column)
-        block[:] = kind_of(column).encode(numbers, column)
-        block[np.isnan(numbers)] = np.nan
-    return np.ascontiguousarray(states)
+def decode(x: Array, columns: list[Column], units: TableUnits, form: str) -> list[pd.Series]:
+    """Each column in the user's terms, from states that were "drawn" or else from means.
 
-
-def decode(means: Array, columns: list[Column], expected: bool = False) -> list[Array]:
-    """Each column in the user's terms: the likeliest level, or the `expected` number."""
+    Those give the likeliest level as a "guess", but numeric levels' mean as what is "expected".
+    """
     cells = []
-    ends = np.cumsum([*map(size_of, columns)])[:-1]
-    for block, column in zip(np.split(means, ends, axis=1), columns, strict=True):
-        decoded = kind_of(column).decode(block, column)
+    for c, (block, column) in enumerate(blocks_of(x, columns)):
+        kind = one_column(units, c)[1]
+        found = kind.decode(block, column) if form == "drawn" else kind.expect(block, column)
         if column["levels"] is not None:
-            levels = pd.Series(column["levels"]).to_numpy()
-            is_averaged = expected and column["center"] is not None and not column["is_category"]
-            decoded = decoded @ levels if is_averaged else levels[decoded.argmax(axis=1)]
-        cells.append(decoded)
+            cells.append(_as_levels(found, column, form == "expected"))
+        elif column.get("time"):
+            cells.append(as_times(found, column["time"]))
+        else:
+            is_integer = form == "drawn" and column.get("is_integer") and column.get("whole")
+            cells.append(pd.Series(found.astype(np.int64) if is_integer else found))
     return cells
 
 
-def as_frame(cells: list[Array], columns: list[Column]) -> pd.DataFrame:
-    typed = (
-        pd.Categorical(values, column["levels"])
-        if column["is_category"] and column["levels"]
-        else values
-        for values, column in zip(cells, columns, strict=True)
-    )
-    return pd.DataFrame(dict(enumerate(typed)))
+def _as_levels(chances: Array, column: Column, is_averaged: bool) -> pd.Series:
+    levels, likeliest = pd.Series(column["levels"]), chances.argmax(axis=1)
+    if column["is_category"]:
+        return pd.Series(pd.Categorical.from_codes(likeliest, levels, column.get("is_ordered")))
+    if is_averaged and column["center"] is not None:
+        return pd.Series(chances @ levels.to_numpy(float))
+    return levels[likeliest].reset_index(drop=True)
 
 
-def with_cells(X: Any, mask: Array, cells: list[Array]) -> Any:
-    """A copy of a frame or an array, in which the masked cells are these new ones."""
-    if not hasattr(X, "iloc"):
-        has_text = X.dtype.kind not in "biuf" or any(new.dtype == object for new in cells)
-        filled = X.astype(object if has_text else X.dtype if X.dtype.kind == "f" else float)
-        for i, new in enumerate(cells):
-            filled[mask[:, i], i] = new[mask[:, i]]
-        return filled
-    filled = X.copy()
+def with_cells(X: Any, mask: Array, cells: list[pd.Series]) -> Any:
+    """A copy of a frame or an array with new masked cells. `cells` has the rows that have any."""
+    is_frame, rows = hasattr(X, "iloc"), mask.any(axis=1)
+    has_text = any(new.to_numpy().dtype.kind not in "biuf" for new in cells)
+    filled = X.copy() if is_frame else X.astype(object if has_text else X.dtype)
     for i in np.flatnonzero(mask.any(axis=0)).tolist():
-        old = X.iloc[:, i]
-        merged = pd.Series(
-            np.where(mask[:, i], cells[i].astype(object), old.to_numpy(object)), X.index
-        )
-        if isinstance(old.dtype, pd.CategoricalDtype):
-            levels = dict.fromkeys([*old.cat.categories, *merged.dropna()])
-            merged = merged.astype(pd.CategoricalDtype([*levels], old.cat.ordered))
-        filled.isetitem(i, merged.infer_objects())
+        new = cells[i][mask[rows, i]]
+        if is_frame:
+            filled.isetitem(i, with_new_cells(X.iloc[:, i], mask[:, i], new))
+        else:
+            filled[mask[:, i], i] = new.round() if filled.dtype.kind in "iu" else new
     return filled
+
+
+def blanked(X: Any, mask: Array) -> Any:
+    """A copy of a frame or an array, in which the masked cells are missing."""
+    if hasattr(X, "iloc"):
+        return X.mask(mask)
+    return np.where(mask, np.nan, X if X.dtype.kind in "biuf" else X.astype(object))
+
+
+def unbent_columns(x: Array, columns: list[Column]) -> Array:
+    """The states, and after them each bent column on its own scale again, for a linear model."""
+    more = [
+        np.sinh((column["center"] + column["scale"] * block[:, -1]).clip(-30, 30))
+        * (block[:, 0] if "heap" in column else 1)
+        for block, column in blocks_of(x, columns)
+        if column.get("bend")
+    ]
+    return np.column_stack([x, *more]) if more else x
 
 
 def offset_of(units: TableUnits, mean: Array) -> Array:

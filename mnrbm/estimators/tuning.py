@@ -7,36 +7,22 @@ import numpy as np
 
 from mnrbm.backpropagation import Criterion, Network, sweep_up
 from mnrbm.deep.adam import Prepare
-from mnrbm.deep.conditioning import for_plain_input, for_standard_input, revive, standard_of
+from mnrbm.deep.conditioning import for_plain_input, for_standard_input, standard_of
+from mnrbm.deep.linear import choose_strength, fit_line
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
-from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators.input_range import IMAGE_WIDTH
-from mnrbm.estimators.recipes import BRIGHT
+from mnrbm.engine.batches import LayerInput, Range, chunks, to_unit
+from mnrbm.engine.randomness import random_stream
+from mnrbm.engine.resampling import spaced_rows
+from mnrbm.estimators.selection import Selection
+from mnrbm.estimators.table import unbent_columns
 from mnrbm.stacking import Layer
 
 Record = dict[str, Any]  # an entry of `history_`
 Batches = Iterator[tuple[Array, Array]]
 
 SAMPLE_ROWS = 1024
-WIDEST_IMAGE = 32 * 32
-LEAST_CONTRAST = 0.2  # MNIST has 0.78 at 28 × 28, and 0.24 at 8 × 8
-
-
-def sample_of(rows: LayerInput) -> Array:
-    return rows.backend.to_numpy(rows.probe(SAMPLE_ROWS))
-
-
-def is_like_digits(rows: LayerInput) -> bool:
-    """Whether the rows could be small, dark images with strong ink, as the paper's are.
-
-    Contrast is the input's variance, as a share of that of binary units with the same means.
-    """
-    if rows.input_range is None or not IMAGE_WIDTH <= rows.width <= WIDEST_IMAGE:
-        return False
-    x = sample_of(rows)
-    mean = x.mean(axis=0)
-    return bool(mean.mean() <= BRIGHT and x.var(axis=0).sum() >= LEAST_CONTRAST * mean @ (1 - mean))
+CHOOSING_ROWS, HELD_VALUES = 2000, 2**24  # that choose a ridge penalty, and that are held at once
 
 
 class Standard(NamedTuple):
@@ -47,7 +33,7 @@ class Standard(NamedTuple):
 
     @classmethod
     def of(cls, rows: LayerInput) -> "Standard":
-        return cls(*standard_of(sample_of(rows)))
+        return cls(*standard_of(rows.backend.to_numpy(rows.probe(SAMPLE_ROWS))))
 
     def on(self, backend: Backend) -> "Standard":
         return Standard(*map(backend.asarray, self))
@@ -63,24 +49,67 @@ class Standard(NamedTuple):
         """Undo `entered`."""
         return [for_plain_input(layers[0], *self), *layers[1:]]
 
-    def revived(
-        self, layers: Sequence[Layer], rows: LayerInput, spread: float, rng: np.random.Generator
-    ) -> tuple[list[Layer], int]:
-        """`revive`, with a fresh first layer that gives the standardised columns an equal say."""
-        new, n_kept = revive(self.scaled(sample_of(rows)), self.entered(layers), spread, rng)
-        return self.left(new), n_kept
-
 
 class Lesson(NamedTuple):
     """What a network is to learn, and how its epochs are judged."""
 
     rows: LayerInput
-    batches: Callable[[np.random.Generator], Batches]  # an epoch of those rows, with their targets
+    targets: Array  # one row for each of those; None if they are their own
     criterion: Criterion
     measure: Callable[[Network], Record]  # after each epoch
     epochs_since_kept: Callable[[list[Record]], int]  # 0 while the latest is the one to keep
     standard: Standard | None = None
     prepare: Callable[[Backend, np.random.Generator], Prepare] | None = None  # an epoch of Adam
+
+    def batches(self, batch_size: int, rng: np.random.Generator) -> Batches:
+        order = self.rows.shuffled(rng)
+        batches = self.rows.batches(order, batch_size)
+        if self.targets is None:
+            return ((x, x) for _, x in batches)
+        shuffled = self.rows.backend.asarray(self.targets[order])
+        return ((x, shuffled[place]) for place, x in batches)
+
+
+class Line(NamedTuple):
+    """The linear model beside a network: how it reads checked rows, and what it is to fit."""
+
+    input_range: Range
+    columns: Any
+    criterion: Criterion
+
+    def features(self, X: Any) -> Array:
+        x = to_unit(X, self.input_range, np.float64)
+        return unbent_columns(x, self.columns) if self.columns else x
+
+    def scores(self, X: Any, layer: Layer) -> Array:
+        parts = (self.features(X[chunk]) @ layer[0] + layer[1] for chunk in chunks(*X.shape))
+        return np.concatenate(list(parts))
+
+    def fitted(self, *sets: Selection) -> list[Layer]:
+        """A line for each set of rows and targets, all with the penalty that the first chooses."""
+        X, targets, _ = sets[0]
+        n_rows = min(CHOOSING_ROWS, max(100, HELD_VALUES // X.shape[1]))
+        index = random_stream(0).permutation(X.shape[0])[:n_rows]
+        x, width = self.features(X[index]), X.shape[1]
+        mean, scale = x.mean(axis=0), x.std(axis=0).clip(min=1e-12)
+        scale[:width] = standard_of(x[:, :width])[1]
+        standard = Standard(mean, scale)
+        strength = choose_strength(standard.scaled(x), targets[index], self.criterion)
+        line, lines = np.zeros((len(mean) + 1, targets.shape[1])), []
+        for rows in sets:
+            line = fit_line(self._blocks(rows, standard), self.criterion, strength, line)
+            lines += standard.left([(line[:-1], line[-1])])
+        return lines
+
+    def _blocks(self, rows: Selection, standard: Standard) -> Callable[[], Any]:
+        X, targets, weights = rows
+        order = np.arange(len(targets)) if weights is None else spaced_rows(weights)
+
+        def blocks() -> Batches:
+            for index in (order[chunk] for chunk in chunks(len(order), X.shape[1])):
+                yield standard.scaled(self.features(X[index])), targets[index]
+
+        return list(blocks()).copy if len(order) * X.shape[1] <= HELD_VALUES else blocks
 
 
 def scores_of(network: Network, rows: LayerInput) -> Array:

@@ -17,7 +17,9 @@ from mnrbm.io.datasets import Dataset
 
 STRENGTHS = {"RBM": 0.0, "MN RBM (20)": 0.1}
 LADDERS = (2_000, 20_000)  # two lengths of AIS, to show how far the estimate still moves
-PERSISTENT = {"persistent": True, "learning_rate_schedule": "linear"}
+# Plain persistent CD: the paper's momentum and no jumps, in the place of the recipe for chains.
+PERSISTENT = {"persistent": True, "learning_rate_schedule": "linear", "jumps": False}
+PERSISTENT |= {"momentum": 0.9, "warmup_momentum": 0.5}
 TRIALS: list[dict[str, Any]] = [
     {"learning_rate": 0.01, "weight_decay": 2e-4, "n_gibbs_steps": 1},
     {"learning_rate": 0.01, "weight_decay": 2e-5, "n_gibbs_steps": 1},

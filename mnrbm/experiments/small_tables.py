@@ -97,10 +97,32 @@ TABLES: dict[str, Callable[[], Table]] = {
 }
 
 
+# No default was chosen on these, so they show whether the choices carry over.
+FRESH_TABLES: dict[str, Callable[[], Table]] = {
+    "moons": partial(datasets.make_moons, 600, noise=0.3, random_state=1),
+    "shells": partial(
+        datasets.make_gaussian_quantiles, n_samples=1200, n_features=5, random_state=1
+    ),
+    "few useful columns": partial(datasets.make_classification, 400, 100, random_state=1),
+    "rare class": partial(
+        datasets.make_classification, 1000, weights=[0.93], flip_y=0.05, random_state=1
+    ),
+}
+REGRESSIONS: dict[str, Callable[[], Table]] = {
+    "diabetes": partial(datasets.load_diabetes, return_X_y=True),
+    "straight": partial(datasets.make_regression, 300, 50, noise=100, random_state=1),
+    "Friedman 1": partial(datasets.make_friedman1, 1000, noise=1, random_state=1),
+    "Friedman 3": partial(datasets.make_friedman3, 1000, noise=0.1, random_state=1),
+}
+
+
 def split(X: Array, y: Array) -> dict[str, Table]:
     """Half of the rows to train on, a quarter to choose settings by, and a quarter to report."""
-    X, X_rest, y, y_rest = train_test_split(X, y, test_size=0.5, stratify=y, random_state=0)
-    X_val, X_test, y_val, y_test = train_test_split(
-        X_rest, y_rest, test_size=0.5, stratify=y_rest, random_state=0
-    )
+
+    def halves(X: Array, y: Array) -> list[Array]:
+        classes = y if y.dtype.kind == "i" else None
+        return train_test_split(X, y, test_size=0.5, stratify=classes, random_state=0)
+
+    X, X_rest, y, y_rest = halves(X, y)
+    X_val, X_test, y_val, y_test = halves(X_rest, y_rest)
     return {"train": (X, y), "validation": (X_val, y_val), "test": (X_test, y_test)}

@@ -17,8 +17,9 @@ from mnrbm.estimators.selection import hold_out
 from mnrbm.experiments.runs import Run
 from mnrbm.io.datasets import Dataset
 from mnrbm.store.checkpoints import fit_resumable
-from mnrbm.store.identity import identity
-from mnrbm.store.released import without_added, without_code
+from mnrbm.store.code import CODE
+from mnrbm.store.identity import LEFT, identity
+from mnrbm.store.released import without, without_added
 
 CHECKPOINT_INTERVAL = 20.0  # seconds
 
@@ -66,9 +67,10 @@ def fit_timed(
     fit = without_added(identity(model, X, y, held_out, None, unlabelled))
     path = folder / _checkpoint_name(fit)
     folder.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        with suppress(FileNotFoundError):  # the first release named it without regard to code
-            (folder / _checkpoint_name(without_code(fit))).replace(path)
+    for lacking in [LEFT], [LEFT, CODE]:  # earlier releases named it without regard to these
+        if not path.exists():
+            with suppress(FileNotFoundError):
+                (folder / _checkpoint_name(without(fit, *lacking))).replace(path)
     options: dict[str, Any] = {"callback": Stopwatch(), "interval": CHECKPOINT_INTERVAL}
     options |= {"validation_data": held_out, "unlabelled": unlabelled}
     return fit_resumable(model, X, y, path, **options).history_, path

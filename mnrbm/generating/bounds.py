@@ -1,5 +1,5 @@
 # Exported from book/generating/bounds.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: bd262ecc4c
+# Digest, by which an edit of this file is noticed: 8313bd12ff
 """The likelihood from both sides."""
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from mnrbm.energy import Array, Parameters, all_states
 from mnrbm.markov_chains import gibbs_step
 from mnrbm.units.categorical import TableUnits
-from mnrbm.units.surprise import free_energy_of
+from mnrbm.units.surprise import free_energy_of, one_column
 
 
 def listed_log_partition(theta: Parameters, units: TableUnits) -> float:
@@ -60,8 +60,25 @@ def log_partitions_by_walking(
 ) -> Array:
     """Each chain's estimate of log Z: it tends to be low upwards, and high downwards from data."""
     base, base_units = rung(0, theta, units, base_bias)
-    log_base = base_units.log_sum(base_bias[None].astype(float)) + len(base.hidden_bias) * np.log(2)
+    log_base = base_units.log_sum(base_bias[None].astype(float)) + base.weights.shape[1] * np.log(2)
     heights = [k / n_steps for k in range(n_steps + 1)]
     if downwards:
         return log_base - walk(x, heights[::-1], theta, units, base_bias, rng)
     return log_base + walk(x, heights, theta, units, base_bias, rng)
+
+
+def machine_of_holes(
+    x: Array, theta: Parameters, units: TableUnits
+) -> tuple[Parameters, TableUnits, Array]:
+    """For rows with NaN in the same columns: the machine of those, and each row's constant.
+
+    It has a row of hidden biases for each row of `x`.
+    """
+    is_hole, known = np.isnan(x[0]), np.nan_to_num(x)
+    columns = np.flatnonzero(is_hole[np.cumsum(units.sizes) - 1]).tolist()
+    kinds, sizes = ([own[c] for c in columns] for own in (units.kinds, units.sizes))
+    by_kind = sorted(columns, key=lambda c: units.kinds[c])
+    variance = np.concatenate([one_column(units, c)[1].variance for c in by_kind])
+    W, b, a = theta
+    smaller = Parameters(W[is_hole], b[is_hole], a + known @ W)
+    return smaller, TableUnits(kinds, sizes, variance), -units.energy(known, theta)

@@ -32,6 +32,7 @@ RULES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "columns": (_names_columns, "a list of names or positions"),
     "ignore": (_names_columns, "a list of names or positions"),
     "categories": (_names_columns, "a list of names or positions"),
+    "missing": (lambda v: np.asarray(v).dtype.kind == "U" or v == [], "a list of words"),
     "header": (lambda v: isinstance(v, bool) or is_count(v, 0), "True, False or a row's position"),
     "separator": (lambda v: re.fullmatch(r'[^\w"\r\n\x80-\U0010ffff]', str(v)), "one sign"),
     "n_features": (lambda v: is_count(v) and v <= MAX_FEATURES, f"from 1 to {MAX_FEATURES:,}"),
@@ -59,6 +60,7 @@ class Choices:
     label_type: str | None = None
     sheet: str | None = None
     categories: Any = None
+    missing: Any = None
     keep_cells: bool = False
 
     def __post_init__(self) -> None:
@@ -67,3 +69,9 @@ class Choices:
                 raise ArgumentError(Argument(name), f" must be {wanted}, not {value!r:.40}.")
         if self.decimal and self.decimal == self.thousands:
             raise ArgumentError(Argument("decimal"), " must differ from", thousands=...)
+
+    def hole_words(self) -> list[str] | None:
+        """What was given as `missing`, now or in training."""
+        given = self.like.get("missing") if self.missing is None else self.missing
+        words = given.split(",") if isinstance(given, str) else given
+        return None if words is None else [word.strip() for word in words]

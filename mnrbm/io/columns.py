@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.io.choices import Choices
+from mnrbm.io.dates import date_formats
 from mnrbm.io.errors import BLANK, Argument, ArgumentError, doubt
 from mnrbm.io.marks import is_number, is_word, to_numbers
 from mnrbm.io.rows import normalise_text
@@ -130,7 +131,7 @@ def _named_label(table: Table, like: dict[str, Any], taken: set[int]) -> list[in
 
 def _unnamed_label(table: Table, free: list[int]) -> list[int]:
     """The only column of words, if it is the first or the last."""
-    words = [i for i in free if _is_words(table.columns[i])]
+    words = [i for i in free if _is_words(table.columns[i]) and not _is_dates(table.columns[i])]
     if table.names:  # amounts such as 5% are measurements
         words = [i for i in words if not _has_amounts(table.columns[i])]
     else:  # pandas has parsed the words True and False
@@ -147,6 +148,10 @@ def _refuse_image_and_label(n: int) -> None:
 
 def _has_amounts(column: np.ndarray) -> bool:
     return any(AMOUNT.fullmatch(str(cell)) for cell in column)
+
+
+def _is_dates(column: np.ndarray) -> bool:
+    return bool(date_formats([*filter(is_word, column)]))
 
 
 def _is_words(column: np.ndarray) -> bool:
@@ -210,7 +215,7 @@ def _numbering(column: np.ndarray) -> str:
     if len(pd.unique(column[:20])) < min(n, 20) or len(pd.unique(column)) < n:
         return ""
     if _is_words(column) or np.isnan(values := to_numbers(column).astype(float)).any():
-        return "" if _has_amounts(column) else "words"
+        return "" if _has_amounts(column) or _is_dates(column) else "words"
     if (values != np.rint(values)).any() or values.min() < 0:
         return ""
     if values.min() <= 1 and np.ptp(values) == n - 1 and n >= ENOUGH:

@@ -36,6 +36,8 @@ class Dataset:
     cells : named tuple
         With `keep_cells`, the table behind `X_train`: its header as `names`, all its cells as
         `text`, and the columns that are `features`.
+    row_numbers : list of int
+        The place of each row of `X_train` in its table, from 1, if empty rows were passed over.
     """
 
     X_train: np.ndarray
@@ -49,6 +51,7 @@ class Dataset:
     preparation: dict[str, Any] = field(default_factory=dict)
     decisions: dict[str, Any] | None = None
     cells: Cells | None = None
+    row_numbers: list[int] | None = None
 
     @property
     def summary(self) -> str:

@@ -48,6 +48,7 @@ def load_dataset(
     label_type: str | None = None,
     sheet: str | None = None,
     categories: Any = None,
+    missing: Any = None,
     keep_cells: bool = False,
 ) -> Dataset:
     """Load a named data set, a file or a folder as flat rows.
@@ -62,7 +63,8 @@ def load_dataset(
         Bring images to this height and width. Image files default to 28; the rest keep their own.
     framing : {"mnist", "resize"}, optional
         "mnist" fits the ink in a box of 20/28 of the size and centres it by mass, and is the
-        default for image files. "resize", a plain bilinear resize, is the default for the rest.
+        default for image files of ink on paper. "resize", a plain bilinear resize, is the
+        default for the rest.
     label : str, int, list or False, optional
         The label's column, by name or by position from 0; several, for one-hot labels or several
         targets; or False if there is none. In a file of arrays, the labels' name.
@@ -91,6 +93,8 @@ def load_dataset(
         The name of a workbook's sheet.
     categories : list, str or int, optional
         Features to read as text, as they were typed, although they look like numbers.
+    missing : list of str, or str, optional
+        The only words that stand for a missing feature, besides an empty cell. "" leaves none.
     keep_cells : bool
         Also give a table's cells as they were typed, as `cells`.
 
@@ -116,7 +120,7 @@ def load_dataset(
         parts = read_idx_folder(path)
     scans = not parts and (path.is_dir() or path.suffix.lower() in images.SUFFIXES)
     if scans:
-        preparation = preparation or plan_scans(size, framing)
+        preparation = preparation or plan_scans(size, framing or images.usual_framing(path))
         parts, shape = _read_scans(path, preparation), None
     parts = parts or read_file(path, encoding=encoding, **vars(choices))
 
@@ -156,6 +160,7 @@ def load_dataset(
         preparation=preparation,
         decisions=train.decisions,
         cells=train.cells,
+        row_numbers=train.numbers,
     )
 
 

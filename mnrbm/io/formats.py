@@ -19,7 +19,15 @@ from mnrbm.io.limits import check_table, check_unpacking
 from mnrbm.io.rows import Rows
 from mnrbm.io.splits import part_of, pick_parts
 from mnrbm.io.table_layout import find_header
-from mnrbm.io.tables import SAMPLE, as_table, as_text, lines_above, read_frame, read_table_cells
+from mnrbm.io.tables import (
+    SAMPLE,
+    as_table,
+    as_text,
+    lines_above,
+    read_frame,
+    read_table_cells,
+    row_numbers,
+)
 
 SHEET_ROWS = 2**20  # the most that Excel allows
 
@@ -71,6 +79,8 @@ def _read_sheet(sheet: Any, size: int, choices: Choices) -> Rows:
     padded = [[*row] + [None] * (widest - len(row)) for row in rows.values()]
     frame = pd.DataFrame(padded[start:], dtype=object)
     found = read_table_cells(as_table(frame, names, lines[start:], cells[start:]), choices)
+    top = lines[start - 1] if names else lines[start]
+    found.numbers = row_numbers(lines[start:], sorted(set(range(top, lines[-1])) - set(lines)))
     found.decisions |= {"sheet": sheet.title, "header": names and lines[start - 1]}
     return found
 

@@ -12,12 +12,13 @@ from mnrbm.io.files import is_hidden
 from mnrbm.io.framing import centre_in_box, fill_frame, resize
 from mnrbm.io.limits import check_fits
 from mnrbm.io.rows import Rows, normalise_text
-from mnrbm.io.scans import find_ink, light_on_dark, read_grey, remove_lines
+from mnrbm.io.scans import find_ink, light_on_dark, mid_tones, read_grey, remove_lines
 from mnrbm.io.splits import part_of, pick_parts
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".pnm"}
 STRAYS = {".db", ".ini", ".txt", ".md", ".csv", ".json", ".xml"}
+MOST_MID_TONES = 0.2  # of a scan
 
 
 def read_images(path: Path, size: tuple[int, int], framing: str) -> list[Rows]:
@@ -30,6 +31,13 @@ def read_images(path: Path, size: tuple[int, int], framing: str) -> list[Rows]:
     odd = [file for file in files if file.suffix.lower() not in SUFFIXES | STRAYS]
     _warn(odd, "Passed over files that are not images of a known kind")
     return [_read(path, part, size, framing) for part in _split(path, images)]
+
+
+def usual_framing(path: Path) -> str:
+    """ "mnist" if a sample of the images at a path is ink on paper, and otherwise "resize"."""
+    files = [f for f in (_walk(path) if path.is_dir() else [path]) if f.suffix.lower() in SUFFIXES]
+    shares = [mid_tones(read_grey(file)) for file in files[:: len(files) // 15 + 1]]
+    return "resize" if shares and np.median(shares) > MOST_MID_TONES else "mnist"
 
 
 def _split(root: Path, images: list[Path]) -> list[list[Path]]:

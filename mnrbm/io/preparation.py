@@ -55,9 +55,9 @@ def plan(rows: Rows, size: Size | None, framing: str | None, shape: Size | None)
     }
 
 
-def plan_scans(size: Size | None, framing: str | None) -> dict[str, Any]:
+def plan_scans(size: Size | None, framing: str) -> dict[str, Any]:
     """The preparation of image files, which have no size or scale in common."""
-    size, framing = size or MNIST_SIZE, framing or "mnist"
+    size = size or MNIST_SIZE
     return dict.fromkeys(KEYS) | {
         "n_features": prod(size),
         "size": list(size),

@@ -34,6 +34,7 @@ class Rows:
     layout: dict[str, Any] = field(default_factory=dict)  # the reader's share of the preparation
     decisions: dict[str, Any] = field(default_factory=dict)  # and what it shows the user
     cells: Cells | None = None
+    numbers: list[int] | None = None  # of the rows from 1, if empty ones lie between them
 
 
 def normalise_text(text: str) -> str:

@@ -1,6 +1,5 @@
 """Turn one image file into grey values, and find the ink on its paper."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +19,7 @@ SLOPES = sorted(np.linspace(-0.07, 0.07, 29), key=abs)  # of a printed line: up 
 def read_grey(path: Path) -> np.ndarray:
     """Read an image, upright, as float32 from 0 (black) to 1 (white)."""
     too_large = f"{path}: the image is over the limit of {MAX_PIXELS:,} pixels. Shrink it."
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+    with path.open("rb") as file:
         try:
             image = Image.open(file, formats=FORMATS)
             if image.width * image.height > MAX_PIXELS:
@@ -29,7 +27,7 @@ def read_grey(path: Path) -> np.ndarray:
             # A camera's JPEG may carry a preview as a second frame.
             if image.format == "MPO" or not getattr(image, "is_animated", False):
                 return _grey(ImageOps.exif_transpose(image))
-        except Image.DecompressionBombError as error:
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             raise ValueError(too_large) from error
         except Exception as error:  # Pillow's decoders raise many kinds
             raise ValueError(f"{path}: the image is broken. Replace or remove it.") from error
@@ -66,6 +64,12 @@ def _evenly_lit(grey: np.ndarray) -> np.ndarray:
     slope = np.linalg.lstsq(places, edge)[0]
     explained = edge.std() >= 0.01 and (edge - places @ slope).std() <= edge.std() / 2
     return grey - slope[0] * down - slope[1] * across if explained else grey
+
+
+def mid_tones(grey: np.ndarray) -> float:
+    """The share of an image in the middle third of its shades. Ink on paper has little there."""
+    grey = _evenly_lit(grey[:: max(1, len(grey) // 64), :: max(1, grey.shape[1] // 64)])
+    return float(np.mean(abs(grey - (grey.min() + grey.max()) / 2) < np.ptp(grey) / 6))
 
 
 def _without_dust(inked: np.ndarray, speck: float = SPECK) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Turn a table, which pandas has parsed, into rows of features and their labels."""
 
-import warnings
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -25,6 +25,7 @@ NO_MARK = "\1"  # as pandas' decimal mark, it leaves each marked number as text
 MOST_CLASSES = 1000  # that a preparation lists
 NO_NUMBER = MISSING - {"inf", "-inf"}
 NO_WORD = NO_NUMBER - {"none", "-"}  # which may well be categories
+AS_TYPED = {"na_filter": False, "skipinitialspace": True, "low_memory": False}
 TRUTHS = {"true": True, "false": False}
 TRUTHS_AND_GAPS = NO_NUMBER | TRUTHS.keys()
 
@@ -32,7 +33,14 @@ TRUTHS_AND_GAPS = NO_NUMBER | TRUTHS.keys()
 def read_text(lines: Iterable[str], choices: Choices) -> Rows:
     """Read a table from lines of text."""
     numbered = islice(enumerate(lines, 1), lines_above(choices), None)
-    filled = ((n, line) for n, line in numbered if line.strip(' \t\n,;|"'))
+    empty: list[int] = []  # lines of nothing but separators
+
+    def is_filled(n: int, line: str) -> bool:
+        if not (rest := line.strip(' \t\n,;|"')) and line.strip(" \n"):
+            empty.append(n)
+        return bool(rest)
+
+    filled = ((n, line) for n, line in numbered if is_filled(n, line))
     sample = list(islice(filled, SAMPLE))
     head = [line for _, line in sample]
     separator = choices.separator or find_separator(head[:40])
@@ -60,8 +68,7 @@ def read_text(lines: Iterable[str], choices: Choices) -> Rows:
         def parse(**options: Any) -> pd.DataFrame:
             body.seek(0)
             options |= {"sep": separator, "decimal": settled or NO_MARK, "index_col": False}
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                return pd.read_csv(body, na_filter=False, skipinitialspace=True, **options)
+            return pd.read_csv(body, **options, **AS_TYPED)
 
         try:
             frame = parse(names=range(widest))
@@ -75,8 +82,15 @@ def read_text(lines: Iterable[str], choices: Choices) -> Rows:
         table.typed = lambda i: parse(header=None, usecols=[i], dtype=str)[i].tolist()
         found = read_table_cells(table, replace(choices, separator=separator), settled)
     header = names and sample[rows[start - 1][0] - 1][0]
+    found.numbers = row_numbers(table.lines, [n for n in empty if n > (header or 0)])
     found.decisions |= {"separator": separator, "header": header}
     return found
+
+
+def row_numbers(lines: Sequence[int], empty: list[int]) -> list[int] | None:
+    """The place of each row from 1, if it shares the table with rows on the lines `empty`."""
+    skipped = np.searchsorted(empty, lines)
+    return (np.arange(1, len(lines) + 1) + skipped).tolist() if skipped.any() else None
 
 
 def lines_above(choices: Choices) -> int:
@@ -133,8 +147,12 @@ def read_table_cells(table: Table, choices: Choices, settled: str = "") -> Rows:
         label_type = "float"
     numeric = labels if len(labels) > 1 or label_type == "float" else []
     style = find_style((table.columns[i] for i in features + numeric), choices, settled)
+    holes = choices.hole_words()
     text = like.get("text", []) if like else _text_columns(table, features, choices.categories)
-    X, keys = _features(table, features, text, style, bool(labels)), [*map(table.key, labels)]
+    X, keys = (
+        _features(table, features, text, style, bool(labels), holes),
+        [*map(table.key, labels)],
+    )
 
     if awaited or not labels:
         y = None
@@ -160,6 +178,7 @@ def read_table_cells(table: Table, choices: Choices, settled: str = "") -> Rows:
         "label_position": at,
         "label_type": label_type,
         "text": text,
+        **({} if holes is None else {"missing": holes}),
         "left_out": [*decisions["left_out"]],
         "roles": "".join(roles.get(i, "-") for i in range(len(table.columns))),
     }
@@ -211,10 +230,12 @@ def _text_columns(table: Table, features: list[int], asked: Any) -> list[int]:
 
 
 def _features(
-    table: Table, features: list[int], text: list[int], style: Style, has_label: bool
+    table: Table, features: list[int], text: list[int], style: Style, has_label: bool, holes: Any
 ) -> np.ndarray:
     """Floats, or objects if some columns are text. A missing cell is NaN."""
     numeric = sorted(set(range(len(features))) - set(text))
+    for i in features if holes else ():
+        table.columns[i] = without_words(table.columns[i], holes)
     numbers = _numbers(table, [features[at] for at in numeric], style, has_label, may_lack=True)
     if len(short := np.flatnonzero(np.array(table.lengths) <= max(features))):
         raise ValueError(  # and there is no telling which of its cells are gone
@@ -226,12 +247,22 @@ def _features(
     X = np.empty((len(table.lines), len(features)), object)
     X[:, numeric] = numbers
     for at in text:
-        X[:, at] = [
-            np.nan if c.casefold() in NO_WORD else c for c in _as_typed(table, features[at])
-        ]
+        words = _as_typed(table, features[at])
+        gone = {w for w in set(words) if not w or (holes is None and w.casefold() in NO_WORD)}
+        X[:, at] = [np.nan if word in gone else word for word in words]
+        if "NA" in gone and all(re.fullmatch("[A-Z]{2}|", word) for word in set(words)):
+            fault = f"In column {table.key(features[at])!r}, NA is taken for a hole."
+            doubt(f"{fault} If it is a code like the others, give", missing="")
         if pair := spelled_twice(c for c in dict.fromkeys(X[:, at]) if isinstance(c, str)):
             doubt(f"In column {table.key(features[at])!r}, {pair} count as two categories.")
     return X
+
+
+def without_words(column: np.ndarray, words: list[str]) -> np.ndarray:
+    """A column in which each cell that is one of these words, or numbers, is empty."""
+    numbers = to_numbers(np.array(words, object))
+    is_hole = pd.Index(column, object).isin([*words, *numbers[~np.isnan(numbers)]])
+    return np.where(is_hole, "", column.astype(object)) if is_hole.any() else column
 
 
 def _numbers(

@@ -13,6 +13,7 @@ from mnrbm.estimators.generation import layers_of
 from mnrbm.groups.shapes import torus_shape
 from mnrbm.overlap import ring_groups
 from mnrbm.plots.style import as_text, axes
+from mnrbm.plots.tables import draw_table
 
 Shape = tuple[int, int]
 
@@ -90,24 +91,32 @@ def filters(
 ) -> Axes:
     """Draw the first layer's filters, one group a line: red excites a unit and blue inhibits it.
 
+    A table's weights are drawn as named columns against units. A sequence is a table whose columns
+    share their levels, and each of its filters is a band of levels against positions.
+
     Parameters
     ----------
     model : fitted estimator, or array with one filter a row
         Whose filters to draw. Each is scaled by its own largest weight.
     image_shape : (int, int), optional
-        Height and width. Needed unless the images are square.
+        Height and width. Needed for images that are not square.
     groups : list of lists of int, optional
-        The units of each line. By default the first 20 units of the model's first 6 groups.
+        The units of each line. By default the first 20 units of the model's first 6 groups; for
+        a table the 20 units with the strongest weights, and for a sequence the 4 strongest.
     ax : Axes, optional
         Where to draw. By default on a new figure. It is returned.
     """
     rbm = next(iter(layers_of(model)), model)
     weights, ax = np.asarray(getattr(rbm, "components_", rbm)), axes(ax)
+    peaks = np.abs(weights).max(axis=1, keepdims=True)
+    scaled = weights / np.where(peaks > 0, peaks, 1)
+    is_square = math.isqrt(weights.shape[1]) ** 2 == weights.shape[1]
+    is_table = hasattr(rbm, "columns_") or (hasattr(rbm, "visible_names_") and not is_square)
+    if is_table and image_shape is None:
+        return draw_table(ax, rbm, scaled, None if groups is None else np.concatenate(groups))
     if groups is None:
         layout = getattr(rbm, "groups_", None) or ring_groups(len(weights), 20)
         groups = [group[:20] for group in layout[:6]]
-    peaks = np.abs(weights).max(axis=1, keepdims=True)
-    scaled = weights / np.where(peaks > 0, peaks, 1)
     grid = [scaled[list(group)] for group in groups]
     _mosaic(ax, grid, _shape(weights.shape[1], image_shape), 2, "RdBu_r", (-1, 1))
     ax.set(xlabel="unit within its group", ylabel="group", yticks=range(len(groups)))

@@ -14,14 +14,18 @@ class Part:
     y: np.ndarray | None
     files: list[str] | None = None
     target_names: list[str] | None = None  # of the columns of `y`, if a table's header gives them
+    numbers: list[int] | None = None  # of the rows from 1, if empty ones lie between them
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, mask: np.ndarray) -> Self:
-        return replace(self, X=self.X[mask], y=None if self.y is None else self.y[mask], files=None)
+        y = None if self.y is None else self.y[mask]
+        return replace(self, X=self.X[mask], y=y, files=None, numbers=None)
 
     @property
     def naming(self) -> tuple[str, list[Any]]:
         """A heading, and each row's name under it: its file, or its number from 1."""
-        return ("file", self.files) if self.files else ("row", list(range(1, len(self) + 1)))
+        if self.files:
+            return "file", self.files
+        return "row", self.numbers or list(range(1, len(self) + 1))

@@ -41,7 +41,8 @@ def fit_resumable(
 
     However often the fit is broken off, it ends in the very model that `model.fit(X, y)` gives
     on the same machine with the same number of threads. The checkpoint is kept at the end, so
-    one more call returns at once. A fit that a callback has stopped counts as broken off.
+    one more call returns at once, or with a higher `n_iter` trains on. A fit that a callback
+    has stopped counts as broken off.
 
     Parameters
     ----------
@@ -79,7 +80,10 @@ def fit_resumable(
     fitted, found = {}, kind_of(path)
     if found is Kind.CHECKPOINT:
         stored, header = read_model(path)
-        if changed := differences(header["checkpoint"], wanted):
+        changed = differences(header["checkpoint"], wanted)
+        if changed == ["n_iter"] and model.extends(stored):
+            stored.reopen()
+        elif changed:
             earlier = with_papers_rate(model)
             wanted["settings"] = describe(earlier)
             if differences(header["checkpoint"], wanted):

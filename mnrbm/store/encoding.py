@@ -1,5 +1,6 @@
 """Estimators as JSON and arrays, and back. Nothing here holds or runs a user's code."""
 
+import datetime
 import inspect
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ from numbers import Real
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from mnrbm.estimators.base import Model
 from mnrbm.registry import REGISTRY, is_ours, is_registered, stored_name
 from mnrbm.store.archive import digest
-from mnrbm.store.released import OLD_FORMS, added_to
+from mnrbm.store.released import OLD_FORMS, upgraded
 
 TAKES_CODE = ("groups", "penalty", "sampler", "visible")  # a user knows that code is not saved
 Arrays = dict[str, np.ndarray]
@@ -72,6 +74,12 @@ def encode(value: Any, arrays: Arrays, losses: list[str] | None = None) -> Any:
     if isinstance(value, np.ndarray):
         arrays[name := digest(value)] = value
         return {"array": name}
+    if isinstance(value, pd.Interval):
+        return {"interval": inner([value.left, value.right, value.closed])}
+    if isinstance(value, datetime.timedelta):
+        return {"duration": pd.Timedelta(value).isoformat()}
+    if isinstance(value, datetime.date):
+        return {"time" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
     if isinstance(value, np.random.RandomState):
         return None  # seed_ holds what was drawn from it
     if isinstance(value, FrozenEstimator):
@@ -136,6 +144,10 @@ def decode(value: Any, arrays: Arrays) -> Any:
         "pairs": dict,
         "objects": lambda items: np.array(items, dtype=object),
         "array": lambda name: arrays[name].copy(order="K"),  # equal arrays are stored once
+        "interval": lambda parts: pd.Interval(*parts),
+        "duration": pd.Timedelta,
+        "time": pd.Timestamp,
+        "date": datetime.date.fromisoformat,
         "frozen": FrozenEstimator,
         "estimator": lambda parts: _model(_registered(parts[0]), *parts[1:]),
         "part": lambda parts: _registered(parts[0])(**parts[1]),
@@ -154,7 +166,7 @@ def _registered(name: str) -> Any:
 
 
 def _model(kind: Any, settings: dict[str, Any], fitted: dict[str, Any]) -> Any:
-    model = kind(**added_to(kind) | settings)
+    model = kind(**upgraded(kind, settings))
     model.set_state({key: value for key, value in fitted.items() if key.endswith("_")})
     for rbm in model.layers():
         rbm.units()  # refuses a kind that is unknown here

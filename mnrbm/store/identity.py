@@ -18,25 +18,35 @@ from mnrbm.registry import is_ours
 from mnrbm.store.archive import digest
 from mnrbm.store.code import CODE, code_digest
 from mnrbm.store.encoding import name_of
-from mnrbm.store.released import AS_TRAINED, OLD_VALUES
+from mnrbm.store.released import AS_TRAINED, OLD_VALUES, centred_alike
+
+LEFT = "left to the data"
 
 
 def describe(value: Any, depth: int = 2) -> Any:
     """Settings as plain JSON that differs when they do. Code is followed `depth` objects deep."""
     if isinstance(value, np.generic):
         return describe(value.item())
+    if isinstance(value, float) and np.isnan(value):  # which would differ from itself
+        return "NaN"
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple | range):
         return [describe(item, depth) for item in value]
     if isinstance(value, dict):
-        return {str(key): describe(item, depth) for key, item in value.items() if key != "verbose"}
+        return {
+            str(key): describe(item, depth)
+            for key, item in value.items()
+            if key not in ("verbose", "warm_start")
+        }
     if isinstance(value, np.ndarray):
         return describe(value.tolist(), depth) if value.dtype.hasobject else digest(value)
     if isinstance(value, FrozenEstimator):
         return describe(value.estimator)
     if isinstance(value, BaseEstimator):
         settings = value.described_params() if isinstance(value, Model) else value.get_params(False)
+        if isinstance(value, Model):  # a value that the data choose is not the same as one given
+            settings |= {LEFT: [name for name in settings if value.leaves_to_the_data(name)]}
         return {"class": name_of(value)} | describe(settings) | _code_of(type(value))
     if isinstance(value, functools.partial):
         return describe([value.func, value.args, value.keywords], depth)
@@ -76,7 +86,10 @@ def differences(stored: Any, current: Any, name: str = "") -> list[str]:
     if isinstance(stored, dict) and isinstance(current, dict):
         old = OLD_VALUES | {k: v for k, v in AS_TRAINED.items() if current.get(k) == v}
         stored = stored | {key: old[key] for key in old if key in current.keys() - stored}
+        stored = centred_alike(stored, current)
         names = {CODE: f"the code of {stored.get('class')}"}
+        left = {*stored.get(LEFT, ())} ^ {*current.get(LEFT, ())} if LEFT in stored else set()
+        stored = {key: stored[key] for key in stored if key != LEFT} | dict.fromkeys(left, LEFT)
         return [
             found
             for key in stored

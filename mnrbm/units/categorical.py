@@ -1,5 +1,5 @@
 # Exported from book/units/categorical.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: ae0f8c8e2d
+# Digest, by which an edit of this file is noticed: d82052e11b
 """Categorical units, and whole tables."""
 
 import copy
@@ -55,11 +55,11 @@ class CategoricalUnits(Kind):
         return cells[:, None] == np.arange(len(column["levels"]))
 
     @staticmethod
-    def decode(mean: Array, column: Column) -> Array:
-        return mean
+    def decode(x: Array, column: Column) -> Array:
+        return x
 
-    def values(self, weights: Array, bias: Array) -> tuple[Array, float]:
-        return np.eye(len(bias)), 1
+    def values(self, weights: Array, bias: Array) -> tuple[Array, Array]:
+        return np.eye(len(bias)), np.ones(len(bias))
 
 
 Part = tuple[Any, Any]  # the places of some visible units, and the object for their kind

@@ -1,5 +1,5 @@
 # Exported from book/units/kinds.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 6b787678ae
+# Digest, by which an edit of this file is noticed: b6d65d8375
 """Kinds of visible unit."""
 
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ class Units:
         return self
 
 
-Column = dict[str, Any]  # name, kind, center, scale, levels, is_category
+Column = dict[str, Any]  # what training found in a column, by name
 
 
 class Kind(Units):
@@ -69,21 +69,29 @@ class Kind(Units):
         return 1
 
     @staticmethod
+    def describe(cells: Array, weights: Array) -> Column:
+        """What else to note of a column of numbers, from its known cells."""
+        return {}
+
+    @staticmethod
     def encode(cells: Array, column: Column) -> Array:
         """A column's cells as rows of its units."""
         return cells[:, None]
 
     @staticmethod
-    def decode(mean: Array, column: Column) -> Array:
-        """From its units' means to each row's number, or to its probability of each level."""
-        return mean[:, 0]
+    def decode(x: Array, column: Column) -> Array:
+        """From its units to each row's number, or to its probability of each level."""
+        return x[:, 0]
+
+    def expect(self, mean: Array, column: Column) -> Array:
+        return self.decode(mean, column)
 
     @staticmethod
-    def log_scale(column: Column) -> float:
-        """By how much `encode` raises the logarithm of a density."""
-        return 0.0
+    def log_stretch(x: Array, column: Column) -> Array:
+        """For each row, the logarithm of `decode`'s slope, by which it thins a density."""
+        return np.zeros(len(x))
 
-    def values(self, weights: Array, bias: Array) -> tuple[Array, float]:
+    def values(self, weights: Array, bias: Array) -> tuple[Array, Array]:
         """The states that one column can take, and the width that each stands for."""
         raise NotImplementedError(f"This needs a method values in {type(self).__name__}.")
 
@@ -109,8 +117,8 @@ class BinaryColumns(BinaryUnits, Kind):
         return log_odds(mean, n_rows)
 
     @staticmethod
-    def decode(mean: Array, column: Column) -> Array:
-        return np.hstack([1 - mean, mean])
+    def decode(x: Array, column: Column) -> Array:
+        return np.hstack([1 - x, x])
 
-    def values(self, weights: Array, bias: Array) -> tuple[Array, float]:
-        return all_states(1), 1
+    def values(self, weights: Array, bias: Array) -> tuple[Array, Array]:
+        return all_states(1), np.ones(2)

@@ -1,5 +1,5 @@
 # Exported from book/units/outliers.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 6008235489
+# Digest, by which an edit of this file is noticed: a631e26d25
 """Outliers."""
 
 from typing import Any
@@ -29,9 +29,9 @@ def log_conditional(x: Array, z: Array, theta: Parameters, units: TableUnits, c:
     cells, column = one_column(units, c)
     W, b = theta.weights[cells], theta.visible_bias[cells]
     alone = Parameters(W, b, z - x[:, cells] @ W)
-    values, width = column.values(W, b)
+    values, widths = column.values(W, b)
     others = [-free_energy_of(value[None], alone, column) for value in values.astype(x.dtype)]
-    return -free_energy_of(x[:, cells], alone, column) - logsumexp(others, axis=0) - np.log(width)
+    return -free_energy_of(x[:, cells], alone, column) - logsumexp(others, 0, widths[:, None])
 
 
 def log_conditionals(x: Array, theta: Parameters, units: TableUnits) -> Array:

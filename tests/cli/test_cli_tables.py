@@ -47,7 +47,7 @@ def kinds(path):
 def test_a_mixed_table_trains_with_no_flag(mnrbm, blank):
     HOLED.to_csv("wells.csv", index=False, na_rep=blank)
     status, out, err = mnrbm("train wells.csv TINY --json --out m.npz")
-    assert status == 0 and "--visible auto" in err and f"{HOLES.sum()} missing cells" in err
+    assert status == 0 and "rows for: table" in err and f"{HOLES.sum()} missing cells" in err
     assert json.loads(out)["test_accuracy"] > 0.9
     assert kinds("m.npz") == ["categorical", "gaussian", "gaussian", "binary"]
 
@@ -76,7 +76,7 @@ def test_new_rows_may_be_reordered_and_have_new_categories_or_a_blank_column(mnr
 def test_kinds_by_name_and_by_position(mnrbm, refused):
     mnrbm("train wells.csv TINY --visible depth=categorical,-1=categorical --out m.npz")
     assert kinds("m.npz") == ["categorical", "categorical", "gaussian", "categorical"]
-    assert "--visible auto" in refused("train wells.csv TINY --visible binary")
+    assert "--visible table" in refused("train wells.csv TINY --visible binary")
     assert "--visible names the column 'deep'" in refused("train wells.csv --visible deep=binary")
     assert "needs one of auto" in refused("train wells.csv --visible depth=poisson")
 
@@ -105,7 +105,7 @@ def test_impute_takes_an_imputer_that_was_fitted_to_a_frame(mnrbm):
     save(imputer := RBMImputer(MixedNormRBM(5, n_iter=5), random_state=0).fit(frame), "i.npz")
     frame.to_csv("wells.csv", index=False)
     result, expected = mnrbm("impute wells.csv --model i.npz"), imputer.transform(frame)
-    assert np.allclose(table(result).depth, expected.depth) and "Warning" not in result.err
+    assert np.allclose(table(result).depth, expected.depth.round()) and "Warning" not in result.err
     assert (table(result).wet == expected.wet).all()
 
 
@@ -121,7 +121,7 @@ def test_impute_gives_back_every_column_and_every_known_cell_as_typed(mnrbm, ref
         _, *rows, last = csv.reader(io.StringIO(out))
         assert [";".join(row[1:]) for row in rows] == lines
         assert last[2] in ("00501", "4+", "7") and last[3] in ("TRUE", "FALSE")
-        assert re.fullmatch(r"-\d+,\d+", last[4])
+        assert re.fullmatch(r"-\d+(,\d)?", last[4])
 
 
 def test_outliers_names_the_row_and_the_column(mnrbm):
@@ -145,3 +145,41 @@ def test_they_resume_and_overwrite_nothing_but_their_own(mnrbm, refused, command
     assert "both go to standard output" in refused(f"{line} --save -")
     assert "holds DBNClassifier" in refused(f"{command} wells.csv --model table.npz")
     assert "--units must be" in refused(f"{command} wells.csv --units 0")
+
+
+def filled_cells(mnrbm, text, flags=""):
+    Path("t.csv").write_text(text, encoding="utf-8")
+    result = mnrbm(f"impute t.csv --units 2 --pretrain-epochs 3 --quiet {flags}")
+    assert result.status == 0, result.err
+    return list(csv.reader(io.StringIO(result.out)))[1:], result
+
+
+def test_impute_reads_its_own_output_of_spaced_amounts(mnrbm):
+    lines = [f"-{i} 356,69;{i % 4}" for i in range(1, 13)]
+    rows, result = filled_cells(mnrbm, "\n".join(["amount;b", *lines, ";2"]))
+    assert [";".join(row[1:]) for row in rows[:-1]] == lines
+    again, _ = filled_cells(mnrbm, result.out, "--ignore source_row")
+    assert [row[1:] for row in again] == rows
+
+
+def test_a_fill_has_all_the_digits_of_its_column(mnrbm):
+    lines = [f"{51.507351100 + i * i / 1e9:.9f},{10**12 + 37 * i * i}" for i in range(20)]
+    rows, _ = filled_cells(mnrbm, "\n".join(["lat,big", *lines, f",{10**12}", "51.5073511,"]))
+    assert 51.5073511 < float(rows[-2][1]) < 51.5073515 and len(rows[-2][1]) >= 11
+    assert 10**12 < int(rows[-1][2]) < 10**12 + 37 * 400
+
+
+def test_an_empty_row_is_filled_and_counted(mnrbm):
+    lines = [f"{i % 5},{i * i}" for i in range(12)]
+    rows, _ = filled_cells(mnrbm, "\n".join(["a,b", *lines[:3], ",", *lines[3:], ",", ""]))
+    assert [row[0] for row in rows] == [*map(str, range(1, 14))] and all(rows[3])
+    assert ",".join(rows[4][1:]) == lines[3]
+    odd = table(mnrbm("outliers t.csv --units 2 --pretrain-epochs 3 --quiet"))
+    assert odd.row.tolist() == [1, 2, 3, *range(5, 14)]
+
+
+def test_a_country_code_can_be_kept(mnrbm):
+    text = "\n".join(["land,b", *(f"{['NA', 'DE', 'FR'][i % 3]},{i % 5}" for i in range(12)), ",1"])
+    assert "--missing" in filled_cells(mnrbm, text)[1].err
+    rows, result = filled_cells(mnrbm, text, "--missing=")
+    assert rows[0][1] == "NA" and "Filled 1 cells" in result.err

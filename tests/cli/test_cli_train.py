@@ -70,7 +70,7 @@ def test_the_other_flags_reach_the_right_estimator(mnrbm):
 
 
 def test_every_argument_that_can_be_typed_has_a_flag():
-    shared = {"random_state", "verbose"}
+    shared = {"random_state", "verbose", "warm_start"}
     rest = MixedNormRBM().get_params().keys() - {flag.argument for flag in flags.PRETRAINING}
     assert rest == shared | {"n_components", "groups", "penalty"}
     rest = DBNClassifier().get_params().keys() - {flag.argument for flag in flags.FINETUNING}

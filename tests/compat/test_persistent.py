@@ -11,6 +11,8 @@ from mnrbm.experiments import run_study
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 X, y = np.arange(240).reshape(40, 6) % 7 / 6, np.arange(40) % 2
+EARLIER = {"learning_rate": 0.1, "momentum": 0.9, "warmup_momentum": 0.5, "weight_decay": 2e-4}
+EARLIER |= {"n_gibbs_steps": 1, "jumps": False, "learning_rate_schedule": "constant"}
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*flat")
 
@@ -24,8 +26,8 @@ def is_released(model):
     return np.allclose(model.components_, released.components_, atol=1e-6)
 
 
-def test_a_given_rate_and_a_stored_models_settings_keep_the_released_result():
-    assert is_released(rbm(learning_rate=0.1).fit(X))
+def test_the_upgrade_step_and_a_stored_models_settings_keep_the_released_result():
+    assert is_released(rbm(**EARLIER, visible="binary").fit(X))
     assert is_released(load(FIXTURES / "v1-persistent.npz").fit(X))
     assert not is_released(rbm().fit(X))
 
@@ -35,16 +37,16 @@ def test_a_checkpoint_ends_as_it_began(tmp_path):
     with pytest.raises(ValueError, match="other settings"):
         fit_resumable(rbm(group_size=2), X, None, path)
     for _ in range(2):
-        with pytest.warns(UserWarning, match="begun with learning_rate=0.1"):
+        with pytest.warns(UserWarning, match="begun with the paper's recipe"):
             assert is_released(fit_resumable(rbm(), X, None, path))
-    assert is_released(fit_resumable(rbm(learning_rate=0.1), X, None, path))
+    assert is_released(fit_resumable(rbm(**EARLIER), X, None, path))
 
 
 def test_a_study_ends_as_it_began(tmp_path):
     stored = FIXTURES / "v1-persistent-result.json"
     path = shutil.copy(stored, tmp_path / "study_d_net_seed0.json")
     net = DBNClassifier((4,), rbm=rbm(), n_iter=1)
-    with pytest.warns(UserWarning, match="begun with learning_rate=0.1"):
+    with pytest.warns(UserWarning, match="begun with the paper's recipe"):
         results = run_study({"net": net}, {"d": (X, y, X, y)}, [0, 1], out=tmp_path)
     assert [row["estimator"]["rbm"]["momentum"] for row in results.settings] == [0.9, 0.9]
     assert path.read_bytes() == stored.read_bytes() and net.rbm.learning_rate == "auto"

@@ -19,6 +19,7 @@ from mnrbm.engine.randomness import fill_uniform, random_stream
 from mnrbm.engine.step import Workspace, step
 from mnrbm.estimators.hardware import get_backend
 from mnrbm.estimators.pretraining import steered
+from mnrbm.estimators.tuning import Lesson
 from mnrbm.finetuning import fine_tune
 from mnrbm.training import Settings, initial_state
 
@@ -123,9 +124,7 @@ def test_no_batch_crosses_to_or_from_the_host(small, precision):
     chains = Chains(
         np.zeros((3, 9)), Parameters(np.ones((9, 12)), np.ones(9), np.ones(12)), 1, rng, backend
     )
-    classifier = DBNClassifier(batch_size=150)
-    classifier.classes_ = np.arange(10)
-    batches = classifier._batches(rows, small[1], rng)
+    batches = Lesson(rows, np.eye(10)[small[1]], None, None, None).batches(150, rng)
     backend.asarray = None  # and from here on, any copy from the host does too
     for run, (_, x) in zip(runs, rows.batches(np.arange(300), 10), strict=False):
         step(x, *run, rng, backend)

@@ -22,7 +22,7 @@ def clusters():
 
 def classifier(**settings):
     usual = {"solver": "adam", "adversarial": 0.3, "n_iter": 40, "batch_size": 60, "dropout": 0}
-    usual |= {"learning_rate": 0.03, "standardize": True, "random_state": 0}
+    usual |= {"learning_rate": 0.03, "early_stopping": False, "random_state": 0}
     return DBNClassifier((16,), rbm=MixedNormRBM(n_iter=1, input_range=(0, 1)), **usual | settings)
 
 

@@ -39,6 +39,7 @@ def _always_compiled(monkeypatch):
 
 
 def rbm(**changes):
+    changes = {"visible": "binary"} | changes
     return MixedNormRBM(9, group_size=4, batch_size=20, n_iter=4, random_state=0, **changes)
 
 

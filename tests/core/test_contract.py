@@ -21,7 +21,7 @@ from mnrbm.generating.jumps import JumpingChains
 from mnrbm.groups.steering import Steered
 from mnrbm.registry import REGISTRY, is_ours
 from mnrbm.units.categorical import CategoricalUnits, TableUnits
-from mnrbm.units.gaussian import GaussianColumns
+from mnrbm.units.columns import GaussianColumns, HeapedColumns
 from mnrbm.units.kinds import BinaryColumns, Units
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # such short fits learn little
@@ -32,6 +32,13 @@ NARROW, ONE_HOT = rng.normal(size=(40, 3)), np.eye(3)[LABELS]
 TABLE = pd.DataFrame(
     {"town": rng.choice(list("abc"), 40), "height": rng.normal(5, 2, 40), "snow": LABELS == 0}
 ).mask(rng.random((40, 3)) < 0.15)
+LIVES = pd.DataFrame(
+    {
+        "gains": rng.lognormal(5, 2, 40) * (LABELS == 0),
+        "born": pd.Timestamp("1990-01-01") + pd.to_timedelta(rng.integers(9000, size=40), "D"),
+        "band": pd.cut(NARROW[:, 0], 3),
+    }
+)
 WEIGHTS = {"sample_weight": rng.uniform(0.2, 2, 40)}
 ADAM = {"solver": "adam", "batch_size": 10}
 
@@ -74,6 +81,7 @@ CASES = CHAINS | {
     "gaussian units": case(layer(visible=mnrbm.GaussianUnits(0.5)), NARROW),
     "categorical units": case(layer(visible=CategoricalUnits([3])), ONE_HOT),
     "table": case(layer(visible={0: "categorical"}), TABLE, validation_data=TABLE),
+    "heaps and times": case(layer(), LIVES),
     "dbn": case(DBN((4, 3), rbm=[layer(), UPPER], random_state=0)),
     "dbn of a table": case(DBN((4, 3), rbm=layer(visible="auto"), random_state=0), TABLE),
     "classifier": case(network(), y=LABELS),
@@ -111,7 +119,11 @@ SMALLEST = [
     DBNRegressor((8,), rbm=BRIEF, n_iter=3, n_top_iter=1, random_state=0),
     *(kind(BRIEF) for kind in (mnrbm.RBMImputer, mnrbm.RBMOutlierDetector, mnrbm.GroupNorms)),
 ]
-OTHER_PARTS = [GaussianColumns(np.ones(2)), Steered(mnrbm.TargetSparsity(), 0.1, np.ones(4))]
+OTHER_PARTS = [
+    GaussianColumns(np.ones(2)),
+    HeapedColumns(np.ones(2)),
+    Steered(mnrbm.TargetSparsity(), 0.1, np.ones(4)),
+]
 
 
 @pytest.fixture(params=CASES)

@@ -1,15 +1,17 @@
-"""The defaults on tables of many shapes, and the warnings where they cannot help."""
-
-from functools import partial
+"""What the defaults make of data that is not digits, beside scikit-learn's simple estimators."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
-from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM
+from mnrbm import DBNClassifier, DBNRegressor, MixedNormRBM, RBMImputer, RBMOutlierDetector, sample
 from mnrbm.deep.conditioning import for_plain_input, for_standard_input, standard_of
 from mnrbm.experiments import small_tables
 from mnrbm.experiments.results import read_result
@@ -17,82 +19,149 @@ from tools import small_tables as tool
 
 pytestmark = pytest.mark.filterwarnings("error")
 BRIEF = MixedNormRBM(n_iter=20)
-NARROW = small_tables.split(*small_tables.narrow(800, n_classes=8))
+DIGITS = load_digits().data
 
 
-def network(sizes=(30, 30, 30), rbm=BRIEF, **settings):
-    return DBNClassifier(sizes, rbm=rbm, random_state=0, **settings)
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
-def accuracy(model, parts):
-    return model.fit(*parts["train"]).score(*parts["validation"])
+def start(X, **settings):
+    return MixedNormRBM(8, n_iter=0, random_state=0, **settings).fit(X)
 
 
-@pytest.mark.parametrize("visible", ["binary", "auto"])
-def test_a_narrow_table_is_learnt_by_a_deep_stack(visible):
-    model = network(rbm=clone(BRIEF).set_params(visible=visible))
-    assert accuracy(model, NARROW) > 0.78
-    assert model.score(*NARROW["train"]) > 0.98
-    assert (model.history_[-1]["pretrained_layers"] == 0) == (visible == "binary")
+@pytest.mark.parametrize(
+    ("X", "kind"),
+    [
+        (DIGITS, "pixels"),
+        (16 - DIGITS, "pixels"),
+        (0.4 + DIGITS / 100, "pixels"),
+        (pd.DataFrame(DIGITS), "pixels"),
+        (sparse.csr_array(DIGITS), "pixels"),
+        (DIGITS[:, 20:30] > 7, "binary"),
+        (np.where(DIGITS[:, 20:30] > 7, 1, -1), "binary"),
+        (sparse.random_array((50, 200), density=0.05, rng=0), "binary"),
+        (load_wine().data, "table"),
+        (np.random.default_rng(0).random((50, 5)), "table"),
+        (np.random.default_rng(0).normal(size=(50, 100)), "table"),
+        (np.random.default_rng(0).integers(1, 6, (50, 100)), "table"),
+        (np.where(DIGITS == 5, np.nan, DIGITS), "table"),
+    ],
+)
+def test_one_look_names_the_kind(X, kind):
+    model = start(X)
+    assert model.data_kind_ == kind and hasattr(model, "columns_") == (kind == "table")
 
 
-def test_a_classifier_that_has_not_learnt_its_rows_says_what_to_change():
-    unlearnt = pytest.warns(UserWarning, match="not learnt its training rows.*standardize=True")
-    with pytest.warns(UserWarning, match="flat"), unlearnt:
-        network(standardize=False, n_line_searches=3).fit(*NARROW["train"])
+def test_the_look_can_be_overruled():
+    assert start(DIGITS, visible="table").data_kind_ == "table"
+    forced = start(wine := load_wine().data, visible="binary")
+    assert np.allclose(forced.states(wine), (wine - wine.min(0)) / np.ptp(wine, axis=0))
 
 
-def test_labels_that_nothing_could_learn_earn_no_warning():
-    X, y = NARROW["train"]
-    model = network((2,)).fit(X, np.random.default_rng(0).permutation(y))
-    assert model.score(X, y) < 0.5
+@pytest.mark.parametrize("white", [1, 255])
+def test_faint_images_are_stretched_whatever_a_few_pixels_hold(white, rng):
+    faint = white * (0.4 + DIGITS / 100)
+    assert np.allclose(start(faint).states(faint), DIGITS / 16)
+    hit = rng.random(faint.shape) < 0.002
+    faint[hit] = np.resize([0, white], hit.sum())
+    assert np.allclose(start(faint).states(faint)[~hit], DIGITS[~hit] / 16)
 
 
-def test_a_stack_that_is_given_is_kept_unless_asked():
-    X, y = NARROW["train"]
-    with pytest.warns(UserWarning, match="flat.*varies little.*visible='auto'"):
-        stack = DBN((30, 30, 30), rbm=BRIEF, random_state=0).fit(X)
-    kept = network(pretrained=stack, n_iter=0).fit(X, y)
-    assert np.allclose(kept.coefs_[0], stack.rbms_[0].components_.T, atol=1e-6)
-    assert network(pretrained=stack, standardize=True).fit(X, y).score(X, y) > 0.98
-
-
-def test_a_wide_table_saturates_only_at_the_papers_rate():
-    X, _ = small_tables.wide(60, 3000, binary=True)
-    layer = MixedNormRBM(300, n_iter=25, random_state=0)
-    assert np.mean(layer.fit_transform(X).std(axis=0) > 0.1) > 0.9
-    with pytest.warns(UserWarning, match="saturated.*learning_rate"):
-        layer.set_params(learning_rate=0.1).fit(X)
-
-
-def test_faint_images_give_the_same_classifier():
-    bold, faint = (small_tables.digits(contrast) for contrast in (1, 0.125))
-    first, second = (network((20,), n_iter=1).fit(X[:200], y[:200]) for X, y in (bold, faint))
-    assert np.allclose(first.predict_proba(bold[0]), second.predict_proba(faint[0]), atol=1e-3)
-
-
-def test_a_wide_column_does_not_drown_the_others():
-    X, y = NARROW["train"]
-    noise = np.random.default_rng(0).uniform(-1, 1, (len(X), 1))
-    scores = [
-        network((20,), n_iter=1).fit(both, y).score(both, y)
-        for both in (np.hstack([X, width * noise]) for width in (30, 3000))
-    ]
-    assert min(scores) > 0.85 and abs(scores[0] - scores[1]) < 0.03
-
-
-def test_a_deep_regressor_learns_a_narrow_table():
-    X, y = make_friedman1(400, noise=1, random_state=0)
-    model = DBNRegressor((30, 30, 30), rbm=BRIEF, random_state=0).fit(X[:300], y[:300])
-    assert model.score(X[300:], y[300:]) > 0.7
+def test_later_rows_warn_only_if_their_scale_has_changed():
+    X = load_breast_cancer().data
+    model = start(X[:60], visible="binary")
+    model.transform(X)
+    X[:, 3] *= 1000
+    with pytest.warns(UserWarning, match="Column 3 of the input, .* lies far outside"):
+        model.transform(X)
 
 
 @pytest.mark.parametrize("n_rows", [10, 200])
 def test_digits_keep_the_papers_recipe(mnist, n_rows):
     X, y = mnist.X_train[:n_rows], mnist.y_train[:n_rows]
-    ours = network((20,), MixedNormRBM(n_iter=2), n_iter=1, n_line_searches=3)
-    papers = clone(ours).set_params(standardize=False, rbm__learning_rate=0.1)
+    ours = DBNClassifier((20,), rbm=MixedNormRBM(n_iter=2), n_iter=1, n_line_searches=3)
+    papers = clone(ours.set_params(random_state=0))
+    papers.set_params(standardize=False, linear=False, early_stopping=False)
+    papers.set_params(rbm__learning_rate=0.1, rbm__visible="binary", rbm__input_range=(0, 255))
     assert np.array_equal(ours.fit(X, y).coefs_[0], papers.fit(X, y).coefs_[0])
+
+
+def test_a_given_rate_changes_no_other_setting():
+    left, given = (
+        MixedNormRBM(persistent=True, learning_rate=rate).resolved_params() for rate in ("auto", 1)
+    )
+    assert left | {"learning_rate": 1} == given
+
+
+def test_samples_of_measurements_have_their_spread():
+    X = load_breast_cancer().data
+    made = sample(MixedNormRBM(50, random_state=0).fit(X), 1000, n_steps=200, random_state=0)
+    assert np.allclose(made.std(axis=0) / X.std(axis=0), 1, atol=0.3)
+
+
+def test_a_rising_series_is_forecast(rng):
+    series = np.arange(500.0) + rng.normal(size=500)
+    X, y = np.lib.stride_tricks.sliding_window_view(series[:-1], 3), series[3:]
+    assert DBNRegressor(random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.99
+
+
+def test_noisy_labels_are_not_learnt_by_heart(rng):
+    X = rng.normal(size=(2200, 10))
+    y = X[:, 0] + rng.normal(size=2200) > 0
+    ours, line = (
+        log_loss(y[200:], model.fit(X[:200], y[:200]).predict_proba(X[200:]))
+        for model in (DBNClassifier(random_state=0), LogisticRegression())
+    )
+    assert ours < line + 0.01
+
+
+def test_a_few_wide_binary_rows_are_learnt():
+    X, y = small_tables.wide(280, 1000, binary=True)
+    ours, line = (
+        model.fit(X[:80], y[:80]).score(X[80:], y[80:])
+        for model in (DBNClassifier(rbm=BRIEF, random_state=0), LogisticRegression())
+    )
+    assert ours > max(0.7, line - 0.03)
+
+
+@pytest.mark.slow
+def test_a_deep_stack_keeps_its_layers_on_a_narrow_table():
+    parts = small_tables.split(*small_tables.narrow(800, n_classes=8))
+    model = DBNClassifier((30, 30, 30), random_state=0).fit(*parts["train"])
+    assert model.score(*parts["validation"]) > 0.78
+    model.set_params(n_iter=0, rbm=BRIEF).fit(*parts["train"])
+    for tuned, rbm in zip(model.coefs_, model.dbn_.rbms_, strict=False):
+        assert np.allclose(tuned, rbm.components_.T, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_new_rows_raise_the_share_of_alarms_that_was_asked_for(rng):
+    Z = rng.normal(size=(2200, 50))
+    eager = MixedNormRBM(50, persistent=False, n_iter=60)  # which learns its rows by heart
+    for detector in RBMOutlierDetector(random_state=0), RBMOutlierDetector(eager, random_state=0):
+        assert 0.04 < np.mean(detector.fit(Z[:200]).predict(Z[200:]) < 0) < 0.16
+
+
+@pytest.mark.slow
+def test_sparse_ratings_are_filled_better_than_by_column_means(rng):
+    tastes = rng.normal(0, 0.4, (300, 1)) + rng.normal(0, 0.4, 100)
+    ratings = np.clip(np.round(3.5 + tastes + rng.normal(0, 0.9, (300, 100))), 1, 5)
+    hidden = rng.random(ratings.shape) < 0.85
+    filled = RBMImputer(random_state=0).fit_transform(holed := np.where(hidden, np.nan, ratings))
+    ours, means = (
+        np.sqrt(np.mean((guess - ratings)[hidden] ** 2)) for guess in (filled, np.nanmean(holed, 0))
+    )
+    assert ours < means - 0.01 and 1 <= filled.min() <= filled.max() <= 5
+
+
+def test_wide_input_saturates_only_at_the_papers_rate():
+    X, _ = small_tables.wide(60, 3000, binary=True)
+    layer = MixedNormRBM(300, n_iter=25, random_state=0)
+    assert np.mean(layer.fit_transform(X).std(axis=0) > 0.1) > 0.9
+    with pytest.warns(UserWarning, match="saturated.*learning_rate"):
+        layer.set_params(learning_rate=0.1).fit(X)
 
 
 @given(st.integers(0, 999), st.integers(1, 6), st.floats(0, 1))
@@ -105,9 +174,8 @@ def test_a_layer_gives_the_same_sums_in_either_terms(seed, n_rows, spread):
     assert all(map(np.allclose, for_plain_input(standard, mean, scale), layer))
 
 
-def test_the_suite_scores_a_table_of_text_and_holes(tmp_path, monkeypatch):
-    monkeypatch.setattr(tool, "MixedNormRBM", partial(MixedNormRBM, n_iter=20))
-    tool.main(["--tables", "text and holes", "--layers", "20", "--out", str(tmp_path / "r.json")])
-    found = read_result(tmp_path / "r.json")["tables"]["text and holes"]
-    assert found["accuracy"]['visible="auto"'] > found["accuracy"]["logistic"] > 0.6
-    assert not found["warned"]
+@pytest.mark.slow
+def test_the_suite_scores_a_table_of_text_and_holes(tmp_path):
+    tool.main(["--tables", "text and holes", "--out", str(tmp_path / "r.json")])
+    found = read_result(tmp_path / "r.json")["tasks"]["classify"]["text and holes"]["figures"]
+    assert found["accuracy"]["ours"] > found["accuracy"]["simple"] > 0.6

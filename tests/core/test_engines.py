@@ -67,9 +67,11 @@ UNITS = ["binary", Spins()]
 
 def assert_engines_agree(backend, **settings):
     plain, fast = (
-        MixedNormRBM(**SMALL | {"random_state": 0} | settings, engine=engine, backend=backend).fit(
-            X
-        )
+        MixedNormRBM(
+            **SMALL | {"random_state": 0, "visible": "binary"} | settings,
+            engine=engine,
+            backend=backend,
+        ).fit(X)
         for engine in ("plain", "fast")
     )
     for ours, theirs in zip(plain.parameters(), fast.parameters(), strict=True):
@@ -132,7 +134,9 @@ def functions_called_by(work):
 
 
 def test_a_plain_fit_runs_the_functions_that_the_chapters_derive():
-    model = DBNClassifier((6,), rbm=MixedNormRBM(**SMALL, engine="plain"), n_iter=1, n_top_iter=1)
+    model = DBNClassifier(
+        (6,), rbm=MixedNormRBM(**SMALL, engine="plain", visible="pixels"), n_iter=1, n_top_iter=1
+    )
     called = functions_called_by(lambda: model.fit(X, np.arange(23) % 3))
     assert called >= {
         "energy.hidden_probabilities",

@@ -19,7 +19,7 @@ NAMES = list("abcdefghi")
 ROWS = np.random.default_rng(0).random((30, 9)).round(2)
 FRAME = pd.DataFrame(ROWS, index=range(130, 100, -1), columns=NAMES)
 LABELS = pd.Series(np.where(ROWS[:, 0] > 0.5, "high", "low"), index=FRAME.index)
-RBM = MixedNormRBM(6, group_size=3, n_iter=2, weight_scale=1, random_state=0)
+RBM = MixedNormRBM(6, group_size=3, n_iter=2, weight_scale=1, visible="binary", random_state=0)
 MODELS = {
     "rbm": RBM,
     "dbn": DBN([6, 4], rbm=RBM, random_state=0),

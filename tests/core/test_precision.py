@@ -20,6 +20,7 @@ def _either_passes(request, monkeypatch):
 
 def rbm(**changes):
     settings = {"group_size": 4, "batch_size": 50, "n_iter": 2, "random_state": 0}
+    settings["visible"] = "pixels"
     return MixedNormRBM(8, **settings | changes)
 
 
@@ -50,6 +51,7 @@ def test_adam_follows_the_template_unless_told_and_conjugate_gradient_never_roun
 
     def tuned(**changes):
         model = kind(pretrained=stack, n_iter=2, batch_size=50, random_state=0, **changes)
+        model.early_stopping = False
         return model.fit(ROWS, np.rint(ROWS[:, 0])).coefs_[0]
 
     auto, rounded, exact = (

@@ -87,7 +87,7 @@ def test_a_diverging_fit_names_the_learning_rate(small, rate):
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        ([[0.0, np.nan]], "NaN"),
+        ([[0.0, np.nan]], "Column 1 has no value"),
         ([[0.0, np.inf]], "infinity"),
         (np.empty((0, 3)), "0 sample.*minimum of 1"),
         ([0.0, 1.0], "Reshape your data"),

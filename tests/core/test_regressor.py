@@ -37,7 +37,8 @@ def test_each_solver_learns_targets_in_different_units(solver, n_iter, backend):
 
 
 def test_predictions_have_the_units_and_the_shape_of_the_targets():
-    brief = clone(SMALL).set_params(n_iter=1, n_top_iter=1, n_line_searches=2)
+    brief = clone(SMALL).set_params(n_iter=1, n_top_iter=1, n_line_searches=2, linear=False)
+    brief.set_params(rbm__visible="binary")
     model = clone(brief).fit(X, Y)
     (W, a), (V, b) = zip(model.coefs_, model.intercepts_, strict=True)
     assert np.allclose(model.predict(X), Y.mean() + Y.std() * (expit(X @ W + a) @ V + b).ravel())

@@ -24,6 +24,8 @@ def test_a_fit_follows_adam_on_the_smoothed_loss(way, smoothing):
             dropout=0,
             label_smoothing=smoothing,
             standardize=False,
+            linear=False,
+            early_stopping=False,
             random_state=0,
         ).fit(X, y)
         for n_iter in (0, 8)

@@ -188,8 +188,8 @@ def test_the_two_walks_close_in_on_a_binary_machine():
 @pytest.mark.parametrize(
     ("options", "X", "message"),
     [
-        ({"visible": "binary"}, WHOLE, "text in row 0, column 'town'.*visible='auto'"),
-        ({"visible": "binary"}, [[1, 2], [3, np.nan]], "NaN in row 1, column 1.*visible='auto'"),
+        ({"visible": "binary"}, WHOLE, "text in row 0, column 'town'.*visible='table'"),
+        ({"visible": "binary"}, [[1, 2], [3, np.nan]], "NaN in row 1, column 1.*visible='table'"),
         ({"visible": "gaussian"}, WHOLE, "'town' holds text"),
         ({"visible": {"town": "binary"}}, WHOLE, "3 different values"),
         ({"visible": {"city": "binary"}}, WHOLE, "'city', which X lacks"),

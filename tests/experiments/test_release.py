@@ -23,10 +23,12 @@ RBM = MixedNormRBM(4, n_iter=2, random_state=0)
         ),
     ],
 )
-def test_checkpoints_keep_their_names(tmp_path, model, name):
+def test_checkpoints_are_found_under_their_released_names(tmp_path, model, name):
     X = np.arange(240).reshape(40, 6) % 7 / 6
     y = np.arange(40) % 2 if isinstance(model, DBNClassifier) else None
-    assert training.fit_timed(model, X, y, None, tmp_path)[1].stem == name
+    history, path = training.fit_timed(model, X, y, None, tmp_path)
+    path.rename(path.with_stem(name))
+    assert training.fit_timed(model, X, y, None, tmp_path)[0] == history  # the very same seconds
 
 
 def test_a_new_argument_that_is_used_gives_another_checkpoint(tmp_path):

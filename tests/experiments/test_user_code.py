@@ -13,8 +13,9 @@ from mnrbm import DBNClassifier, MixedNormRBM
 from mnrbm.experiments import run_study, training
 from mnrbm.groups.shapes import TargetSparsity, torus_groups
 from mnrbm.store import checkpoints
-from mnrbm.store.identity import CODE, describe, differences, identity
-from mnrbm.store.released import without_code
+from mnrbm.store.code import CODE
+from mnrbm.store.identity import LEFT, describe, differences, identity
+from mnrbm.store.released import without
 
 X = np.random.default_rng(0).random((20, 6))
 DATA = {"made-up": (X, None, X, None)}
@@ -102,7 +103,7 @@ def build(name, old="", new="", file="cell"):
 def test_a_change_is_named(old, new, owner):
     before, after = describe(build("everything")), describe(build("everything", old, new))
     assert differences(before, after) == [f"the code of {owner}"]
-    assert differences(without_code(before), after) == []
+    assert differences(without(before, CODE, LEFT), after) == []
 
 
 @pytest.mark.parametrize(
@@ -163,7 +164,7 @@ def test_a_study_and_a_checkpoint_refuse_other_code(tmp_path):
 def test_a_checkpoint_without_a_digest_is_carried_on(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         for module in training, checkpoints:
-            patch.setattr(module, "identity", lambda *given: without_code(identity(*given)))
+            patch.setattr(module, "identity", lambda *given: without(identity(*given), CODE, LEFT))
         history, _ = training.fit_timed(build("model"), X, None, None, tmp_path)
     again, path = training.fit_timed(build("model"), X, None, None, tmp_path)
     assert again == history and list(tmp_path.iterdir()) == [path]  # the very same seconds

@@ -265,3 +265,12 @@ def test_a_row_saved_as_an_image_comes_back(tmp_path):
     picture(1 - load_dataset("digits").X_train[3].reshape(8, 8) / 16).save(tmp_path / "a.png")
     larger = load_dataset("digits", size=20)
     assert np.allclose(load_dataset(tmp_path, like=larger).X_train, larger.X_train[3], atol=0.05)
+
+
+def test_photographs_are_resized_and_not_framed_as_ink(tmp_path):
+    photos = load_dataset("photo-sample").X_train.reshape(-1, 256, 256)
+    for i, photo in enumerate(photos):
+        Image.fromarray(photo).save(tmp_path / f"{i}.png")
+    data = load_dataset(tmp_path)
+    small = [Image.fromarray(p).resize((28, 28), Image.Resampling.BILINEAR) for p in photos]
+    assert np.allclose(data.X_train, np.reshape(small, (4, -1)), atol=1)

@@ -19,6 +19,7 @@ from mnrbm.experiments.paper import ARCHITECTURES
 from mnrbm.experiments.provenance import commit, hardware
 from mnrbm.experiments.results import write_result
 from tools.benchmark import finetuning, inference, memory, pretraining, race
+from tools.benchmark.race import PLAIN_CHAINS
 from tools.benchmark.timing import Share, Work, interleave
 from tools.chapters import ROOT
 
@@ -51,7 +52,7 @@ def layer_times(X: Array, n_hidden: int, n_rounds: int) -> dict[str, Any]:
     contenders = products(partial(pretraining.floor, X, n_hidden))
     contenders |= {
         "two-epoch fit": Share(partial(overlapping.fit, X), 2),
-        "persistent": ours(persistent=True, learning_rate=0.01),
+        "persistent": ours(**PLAIN_CHAINS, learning_rate=0.01),
         "scikit-learn": Share(pretraining.scikit_learn(few, n_hidden), 0.1),
         "learnergy": Share(pretraining.learnergy(few, n_hidden), 0.1),
         "rbms": Share(pretraining.rbms_trainer(few, n_hidden)[0], 0.1),

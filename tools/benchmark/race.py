@@ -14,6 +14,9 @@ from tools.benchmark.pretraining import BATCH, rbms_trainer
 
 N_HIDDEN, EPOCHS, LADDER = 100, (4, 8, 16, 32), 1000
 Fits = Iterator[tuple[Parameters, float]]  # the machine after each of EPOCHS, and its seconds
+# Persistent CD-1 as the peers run it, in the place of our recipe for chains.
+PLAIN_CHAINS: dict[str, Any] = {"persistent": True, "jumps": False, "n_gibbs_steps": 1}
+PLAIN_CHAINS |= {"momentum": 0.9, "warmup_momentum": 0.5, "weight_decay": 2e-4}
 
 
 def _timed(work: Callable[[], Any]) -> float:
@@ -26,7 +29,7 @@ def ours(X: Array, rate: float | None) -> Fits:
     """Its rate falls to 0, so each length is a fit of its own. With no rate, the recipe."""
     settings: dict[str, Any] = {"persistent": True, "penalty_strength": 0, "random_state": 0}
     if rate is not None:
-        settings |= {"learning_rate": rate, "learning_rate_schedule": "linear"}
+        settings |= PLAIN_CHAINS | {"learning_rate": rate, "learning_rate_schedule": "linear"}
     for n_epochs in EPOCHS:
         rbm = MixedNormRBM(N_HIDDEN, n_iter=n_epochs, **settings)
         seconds = _timed(partial(rbm.fit, X))

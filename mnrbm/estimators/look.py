@@ -1,0 +1,147 @@
+"""The one look at the training data, which says what kind it is, and the range of its values."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mnrbm.energy import Array
+from mnrbm.engine.batches import Range, dense
+from mnrbm.engine.randomness import random_stream
+from mnrbm.io.errors import Argument, ArgumentError, ArgumentWarning
+
+SAMPLE_VALUES = 2**19  # what extremes cannot tell is judged on about this many values
+FEW = 20  # fewer rows or values than this say little about those still to come
+IMAGE_WIDTH = 64  # fewer columns than this are not taken for an image
+FEW_LEVELS = 10  # columns of so few whole numbers are ratings or the like, and not shades
+OVERSHOOT = 0.25  # resampling an image can ring beyond its range, by this share of it
+SPECKS = 0.01  # at either end, at most this share of an image's ink can be stray pixels
+LEAST_LIKENESS = 0.1  # by which neighbouring pixels are more correlated than any two
+
+
+def column_extremes(X: Any) -> tuple[Array, Array]:
+    """The least and the greatest value of each column."""
+    if isinstance(X, np.ndarray):  # these pass over a missing cell
+        return np.fmin.reduce(X).astype(float), np.fmax.reduce(X).astype(float)
+    return dense(X.min(axis=0)).ravel().astype(float), dense(X.max(axis=0)).ravel().astype(float)
+
+
+def some_rows(X: Any) -> Array:
+    """Evenly spaced rows, few enough to be held as a dense array."""
+    n_rows = min(X.shape[0], max(FEW, SAMPLE_VALUES // X.shape[1]))
+    return dense(X[np.linspace(0, X.shape[0] - 1, n_rows).astype(int)]).astype(float)
+
+
+def look_at(X: Any) -> str:
+    """ "pixels", "binary" or "table", for checked rows of numbers with no holes."""
+    rows = some_rows(X)
+    if not (sparse.issparse(X) or _have_one_scale(rows, X.dtype)):
+        return "table"
+    return "pixels" if X.shape[1] >= IMAGE_WIDTH and _likeness(rows) > LEAST_LIKENESS else "binary"
+
+
+def _have_one_scale(rows: Array, dtype: Any) -> bool:
+    """Whether all columns are two-valued alike, or are many and run from one black to one white."""
+    low, high = rows.min(), rows.max()
+    between = rows[(rows > low) & (rows < high)]
+    if not between.size or rows.shape[1] < IMAGE_WIDTH:
+        return not between.size
+    if max(-low, high) <= 1 + OVERSHOOT:
+        return True
+    reaching = max(np.mean(rows.min(axis=0) == low), np.mean(rows.max(axis=0) == high))
+    return (dtype == np.uint8 or reaching >= 0.5) and len(np.unique(between)) + 2 > FEW_LEVELS
+
+
+def _likeness(rows: Array) -> float:
+    """The correlation of neighbouring columns, less that of columns that are paired at random."""
+    rows = rows - rows.mean(axis=0)
+    shuffled = rows[:, random_stream(0).permutation(rows.shape[1])]
+    near, far = (np.vdot(own[:, 1:], own[:, :-1]) for own in (rows, shuffled))
+    return float((near - far) / (np.vdot(rows, rows) or 1))
+
+
+def choose_range(setting: Any, X: Any, extremes: Any, data: str, is_part: bool) -> Range:
+    """The range that an `input_range` setting means for rows of that kind and those extremes.
+
+    `is_part` says that more rows will follow, which may fill more of [0, 1] than these do.
+    """
+    least, greatest = extremes
+    low, high = float(least.min()), float(greatest.max())
+    if data == "pixels":
+        low, high = _without_specks(some_rows(X), low, high)
+    if not isinstance(setting, str):
+        if np.shape(setting) == (2,) and -np.inf < setting[0] < setting[1] < np.inf:
+            return float(setting[0]), float(setting[1])
+    elif setting == "auto" and _are_probabilities(low, high, is_part):
+        return 0.0, 1.0
+    elif setting == "per-feature" or (setting == "auto" and data == "table"):
+        return least, np.where(greatest > least, greatest, least + 1)
+    elif setting == "auto":
+        return (low, high) if high > low else (min(low, 0.0), max(high, 0.0))
+    raise ArgumentError(
+        Argument("input_range"),
+        f" must be 'auto', 'per-feature' or (low, high) in that order, not {setting!r}.",
+    )
+
+
+def _without_specks(rows: Array, low: float, high: float) -> tuple[float, float]:
+    """The extremes of images, unless nearly all their ink lies within a quarter of that range."""
+    ink = rows[rows != np.median(rows)]  # or on sparse images all of it would count as specks
+    start, end = np.quantile(ink if ink.size else rows, [SPECKS, 1 - SPECKS], method="nearest")
+    start, end = min(start, np.median(rows)), max(end, np.median(rows))
+    return (float(start), float(end)) if 0 < end - start < (high - low) / 4 else (low, high)
+
+
+def _are_probabilities(low: float, high: float, is_part: bool) -> bool:
+    in_unit = low >= -OVERSHOOT * high and high <= 1 + OVERSHOOT
+    return in_unit and (is_part or low == high or high - low >= 0.5)
+
+
+def warn_of_other_scale(least: Array, greatest: Array, input_range: Range, X: Any = None) -> None:
+    """Warn if much of the input lies far outside the range, or all of it in a sliver.
+
+    A few new values beyond the old extremes are to be expected, and are clipped in silence.
+    """
+    if input_range is None:
+        return
+    X = np.array([least, greatest]) if X is None else X
+    low, high = (np.broadcast_to(end, least.shape) for end in input_range)
+    first, last = np.min((least - low) / (high - low)), np.max((greatest - low) / (high - low))
+    subject, problem, shown = "The input", "", np.arange(X.shape[1])
+    if first < -0.5 or last > 1.5:
+        unit = (some_rows(X) - low) / (high - low)
+        far = abs(unit - 0.5) > 1
+        if far.sum() > np.count_nonzero(unit) / 3:
+            problem = "lies far outside"
+        elif len(far) >= FEW and far.mean(axis=0).max() > 0.5:
+            shown = far.mean(axis=0).argmax(keepdims=True)
+            subject, problem = f"Column {shown[0]} of the input", "lies far outside"
+    elif 0 < last - first < 0.1 and least.min() < greatest.max() and np.prod(X.shape) >= FEW:
+        problem = "fills only a sliver of"
+    if problem:
+        warnings.warn(
+            ArgumentWarning(
+                f"{subject}, from {least[shown].min():g} to {greatest[shown].max():g}, {problem} "
+                f"the model's range, {low[shown].min():g} to {high[shown].max():g}. Give all data "
+                "on one scale, or set ",
+                Argument("input_range"),
+                ".",
+            ),
+            stacklevel=2,
+        )
+
+
+def warn_if_apart(labelled: Array, unlabelled: Array) -> None:
+    """Warn if two sets of rows, as the model reads them, plainly differ in scale."""
+    (low, high), (other_low, other_high) = (
+        np.nanquantile(rows, [0.01, 0.99]) for rows in (labelled, unlabelled)
+    )
+    spans = sorted([high - low, other_high - other_low])
+    overlap = min(high, other_high) - max(low, other_low)
+    if min(labelled.size, unlabelled.size) >= FEW and (overlap < 0 or spans[0] < spans[1] / 10):
+        warnings.warn(
+            "The unlabelled rows lie on another scale than the labelled ones. Give all data on one "
+            "scale. In a Pipeline, list 'unlabelled' in its transform_input.",
+            stacklevel=2,
+        )
