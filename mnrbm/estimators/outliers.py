@@ -96,7 +96,8 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         share, n_rows = self.contamination, max(1, len(excess))
         chance = 1.5 * np.sqrt(share * (1 - share) / n_rows)
         is_clear = np.count_nonzero(np.greater(excess, 0)) / n_rows > share + chance
-        return self._threshold(np.array(excess)) if is_clear else 0.0
+        seen = 1 - 1 / N_FOLDS  # the fewer rows a machine has, the better it learns each one
+        return seen * self._threshold(np.array(excess)) if is_clear else 0.0
 
     def score_samples(self, X: Any) -> Array:
         """Minus the free energy of each row as it is encoded. Lower is odder.
