@@ -3,9 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+OLDEST_TESTS := tests/core/test_rbm.py tests/core/test_columns.py tests/io/test_formats.py
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test check lint book lab export adopt benchmark requirements always
+.PHONY: run test oldest check lint book lab export adopt benchmark requirements always
 
 run: .venv/installed ## train a plain and a mixed-norm DBN, then render the book
 	$(BIN)/python -m tools.demo
@@ -14,6 +15,13 @@ run: .venv/installed ## train a plain and a mixed-norm DBN, then render the book
 test: .venv/installed ## every check
 	@$(MAKE) --no-print-directory -j 2 lint book
 	$(ONE_THREAD) $(BIN)/pytest -q -rfEs -n 2 --dist loadscope --nbval --nbval-current-env book tests
+
+oldest: .venv/installed ## the estimators and readers, on the lowest versions that we allow
+	$(PIP) uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --only-binary :all: \
+		--editable ".[tables]" "pytest>=8" "hypothesis>=6.100"
+	$(ONE_THREAD) .venv/oldest/bin/python -m pytest -q -rfE -m "not slow" -p no:cacheprovider $(OLDEST_TESTS)
 
 check: lint ## the quick checks, for use between commits
 	$(ONE_THREAD) $(BIN)/pytest -q -rfE -n 2 -m "not slow" tests/core tests/compat tests/io tests/book/test_imports.py

@@ -64,7 +64,8 @@ def _dispatch(argv: Sequence[str] | None) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command in `argv`, by default the process's own, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        encoding = None if sys.stdout.isatty() else "utf-8"  # a file is UTF-8 in every locale
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         status = _dispatch(argv)
         sys.stdout.flush()

@@ -39,7 +39,7 @@ def _choice(name: str, choices: Sequence[str], help: str, *more: Any) -> Flag:
 READER_OPTIONS = (
     *("label", "label_type", "columns", "ignore", "header", "separator", "decimal", "thousands"),
     *("sheet", "first_index", "encoding", "size", "framing", "image_shape", "n_features"),
-    *("categories", "missing"),
+    *("categories", "missing", "labels"),
 )
 PENALTY = (
     _flag("--penalty-strength X", number, "the penalty's weight; 0 gives plain RBMs"),
@@ -106,7 +106,7 @@ FINETUNING = (
         "batch_size",
     ),
     _flag("--top-epochs N", whole, "first epochs on the output layer alone", "n_top_iter", "cg"),
-    _flag("--line-searches N", values.auto_or_whole, "for each batch", "n_line_searches", "cg"),
+    _flag("--line-searches N", or_auto(whole), "for each batch", "n_line_searches", "cg"),
     _flag("--tol X", number, "stop at this training loss", solver="cg"),
     _flag("--finetune-learning-rate X", number, "the peak step size", "learning_rate", "adam"),
     _choice(

@@ -32,7 +32,7 @@ def model_and_rows(
     model: OneLayer, args: Namespace, output: Kind, **options: Any
 ) -> tuple[Any, Part, Dataset]:
     """`model` trained on DATA or else the saved one, the rows, and their source."""
-    inputs, force = (args.data, args.model), args.force
+    inputs, force = (args.data, args.model, args.labels), args.force
     writing.check_output("--out", args.out, *inputs, args.save, kind=output, force=force)
     if args.model:
         given = [name for name in TRAINING if getattr(args, name[2:]) is not None]
@@ -56,7 +56,13 @@ def model_and_rows(
     options["label"] = False if args.label is None else args.label
     data = reading.read(args.data, args, **options)
     part = reading.by_name(reading.chosen_part(data, args), data)
-    fitting.fit(model.set_params(rbm=rbm, random_state=args.seed), part.X, None, args)
+    fitting.fit(
+        model.set_params(rbm=rbm, random_state=args.seed),
+        part.X,
+        None,
+        args,
+        sample_weight=part.weights,
+    )
     if args.save:
         fitting.save_somewhere(model, args.save, data.preparation)
     return model, part, data

@@ -38,6 +38,7 @@ def add_reader_options(parser: ArgumentParser) -> Any:
         help="a table's label column: its name, or 0 for the first and -1 for the last; or "
         "several, as a,b,c or -3: (default: found by name)",
     )
+    add("--labels", type=path, metavar="FILE", help="the labels of DATA, one a line")
     add("--no-label", dest="label", action="store_const", const=False, help="there are no labels")
     add("--label-type", choices=("int", "str", "float"), help="classes, or a regression target")
     add("--columns", metavar="A,B,...", help="the only features: names, positions, or : for all")
@@ -102,9 +103,11 @@ def read(source: str, args: Namespace, like: Any = None, **changes: Any) -> Data
 def parts(data: Dataset) -> tuple[Part, Part | None]:
     """The training part, and any test part."""
     label = (data.decisions or {}).get("label")
-    part = partial(Part, target_names=frames.column_names(label))
+    named_as = (data.decisions or {}).get("rows", "file")
+    part = partial(Part, target_names=frames.column_names(label), named_as=named_as)
     test = None if data.X_test is None else part(data.X_test, data.y_test, data.test_row_names)
-    return part(data.X_train, data.y_train, data.row_names, numbers=data.row_numbers), test
+    train = part(data.X_train, data.y_train, data.row_names)
+    return replace(train, numbers=data.row_numbers, weights=data.sample_weight), test
 
 
 def _preparation_of(model: Any) -> dict[str, Any] | None:

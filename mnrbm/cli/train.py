@@ -42,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     regressor = DBNRegressor()
     add("data", metavar="DATA", help=reading.DATA_HELP)
     add("--test", metavar="DATA", help="the rows to test on (default: DATA's test part)")
+    add("--test-labels", type=reading.path, metavar="FILE", help="the labels of those rows")
     add("--unlabelled", metavar="DATA", help="more rows, for pre-training and for --adversarial")
     add(
         "--holdout",
@@ -70,7 +71,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Check all that can be checked, train, save, and only then test."""
-    out, inputs = args.out or _free_name(), (args.data, args.test, args.unlabelled, args.pretrained)
+    out = args.out or _free_name()
+    inputs = args.data, args.test, args.unlabelled, args.pretrained, args.labels, args.test_labels
     check_output("--out", out, *inputs, args.checkpoint, kind=Kind.MODEL, force=args.force)
     fitting.check_checkpoint(args, *inputs)
     classifier = _classifier(args)
@@ -85,7 +87,7 @@ def run(args: Namespace) -> None:
         train = reading.by_name(train, data)
         test, more = (part and reading.by_name(part, data) for part in (test, more))
 
-    more_data = {} if more is None else {"unlabelled": more.X}
+    more_data = {"sample_weight": train.weights} | ({} if more is None else {"unlabelled": more.X})
     started = time.perf_counter()
     fitting.fit(model, train.X, train.y if is_supervised else None, args, **more_data)
     seconds = time.perf_counter() - started
@@ -201,11 +203,13 @@ def _check_labels(y: np.ndarray, source: str) -> None:
         warnings.warn(f"{pair} count as two classes.", stacklevel=2)
 
 
-def _read_alike(source: str, data: Dataset, args: Namespace) -> tuple[Part, Part | None]:
+def _read_alike(
+    source: str, data: Dataset, args: Namespace, labels: Path | None = None
+) -> tuple[Part, Part | None]:
     """More rows, prepared as DATA's were. Once the columns are known, they need not be a table."""
     known = ("label",) * (data.preparation["label_position"] is not None)
     known += ("columns", "ignore") * bool(data.preparation.get("roles"))
-    return reading.parts(reading.read(source, args, data, **dict.fromkeys(known)))
+    return reading.parts(reading.read(source, args, data, labels=labels, **dict.fromkeys(known)))
 
 
 def _unlabelled(model: Any, data: Dataset, args: Namespace) -> Part | None:
@@ -228,7 +232,7 @@ def _split(data: Dataset, args: Namespace, model: Any) -> tuple[Part, Part | Non
     train, test = reading.parts(data)
     is_supervised = measures.needs_labels(model)
     if args.test:
-        first, second = _read_alike(args.test, data, args)
+        first, second = _read_alike(args.test, data, args, args.test_labels)
         test = first if second is None else second
         if is_supervised and test.y is None:
             raise ValueError(f"--test {args.test} has no labels. For such rows, use mnrbm predict.")

@@ -6,32 +6,40 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
+import click
+
 from mnrbm.estimators.table import kind_names, visible_names
 from mnrbm.generating.tempering import Tempering
 
 
-def whole(text: str) -> int:
-    """0, 1, 2 and so on."""
-    if not text.strip().isdecimal():
-        raise ArgumentTypeError(f"needs a whole number, 0 or more, not {text!r}")
-    return int(text)
+def _reader(kind: click.ParamType) -> Callable[[str], Any]:
+    def read(text: str) -> Any:
+        try:
+            return kind(text)
+        except click.BadParameter as error:
+            raise ArgumentTypeError(error.message) from error
+
+    return read
+
+
+whole, seed = _reader(click.IntRange(0)), _reader(click.IntRange(0, 2**32 - 1))
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    """A reader of one of these words."""
+    return _reader(click.Choice(choices, case_sensitive=False))
 
 
 def tempering(text: str) -> Tempering:
     """The sampler with a ladder of so many rungs."""
-    if not text.strip().isdecimal() or int(text) < 2:
-        raise ArgumentTypeError(f"needs a whole number, 2 or more, not {text!r}")
-    return Tempering(int(text))
+    return Tempering(_reader(click.IntRange(2))(text))
 
 
 def number(text: str) -> float:
     """A finite number."""
-    try:
-        if math.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"needs a number such as 0.5, not {text!r}")
+    if not math.isfinite(value := _reader(click.FLOAT)(text)):
+        raise ArgumentTypeError(f"needs a number such as 0.5, not {text!r}")
+    return value
 
 
 def or_auto(read: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -49,13 +57,6 @@ def share(text: str) -> float:
     raise ArgumentTypeError(f"needs a share below 1, such as 0.2 or 20%, not {text!r}")
 
 
-def seed(text: str) -> int:
-    """A seed that NumPy takes."""
-    if (value := whole(text)) >= 2**32:
-        raise ArgumentTypeError(f"needs a number below {2**32:,}, not {text!r}")
-    return value
-
-
 def list_of(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     """A reader of values between commas, which keeps each one once."""
 
@@ -65,17 +66,6 @@ def list_of(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
         return list(dict.fromkeys(map(read, parts)))
 
     return read_list
-
-
-def one_of(*choices: str) -> Callable[[str], str]:
-    """A reader of one of these words."""
-
-    def read_choice(text: str) -> str:
-        if text.lower() not in choices:
-            raise ArgumentTypeError(f"needs one of {', '.join(choices)}, not {text!r}")
-        return text.lower()
-
-    return read_choice
 
 
 def sizes(text: str) -> tuple[int, ...]:
@@ -112,11 +102,6 @@ def switch(text: str) -> str | bool:
     """auto, yes or no."""
     word = one_of("auto", "yes", "no")(text)
     return word if word == "auto" else word == "yes"
-
-
-def auto_or_whole(text: str) -> str | int:
-    """auto, or a whole number."""
-    return text if text == "auto" else whole(text)
 
 
 def input_range(text: str) -> str | tuple[float, ...]:

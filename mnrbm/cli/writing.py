@@ -44,12 +44,16 @@ def _status(file: Path | IO[str] | None) -> os.stat_result | None:
         return None
 
 
+def _are_same(one: os.stat_result, other: os.stat_result) -> bool:
+    return bool(one.st_ino) and os.path.samestat(one, other)  # Windows numbers every pipe 0
+
+
 def is_standard_output(path: Path | None) -> bool:
     """Whether this stands for standard output, or is another name of it."""
     if path is None or path == STANDARD_OUTPUT:
         return True
     named, ours = _status(path), _status(sys.stdout)
-    return bool(named and ours and os.path.samestat(named, ours))
+    return bool(named and ours and _are_same(named, ours))
 
 
 def check_output(
@@ -96,7 +100,7 @@ def _are_one(path: Path, source: PathLike) -> bool:
     read = _status(sys.stdin if source == "-" else given)
     if written and read:  # a terminal or a socket can serve as both
         is_two_way = stat.S_ISCHR(read.st_mode) or stat.S_ISSOCK(read.st_mode)
-        return os.path.samestat(written, read) and not is_two_way
+        return _are_same(written, read) and not is_two_way
     return path != STANDARD_OUTPUT and source != "-" and followed(path) == followed(given)
 
 

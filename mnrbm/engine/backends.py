@@ -188,10 +188,11 @@ class TorchBackend(Passes):
 
     def product(self, a: Array, b: Array, out: Array, scale: float = 1, keep: float = 0) -> None:
         """In bfloat16 if either factor has been rounded to that, and otherwise in float32."""
-        if a.dtype == b.dtype == out.dtype:
+        # MPS's addmm_ miswrites a transposed or sliced output, and compiles anew for each alpha.
+        if a.dtype == b.dtype == out.dtype and self.device.type != "mps":
             out.addmm_(a, b, alpha=scale, beta=keep)
         elif keep:
-            out.mul_(keep).add_(self.rounded_product(a, b, like=out), alpha=scale)
+            self.add_scaled(out.mul_(keep), scale, self.rounded_product(a, b, like=out))
         else:
             out.copy_(self.rounded_product(a, b, like=out))
             if scale != 1:

@@ -20,12 +20,10 @@ SCALARS = int, float, np.generic
 
 @cache
 def _kernels() -> Any:
-    """Our loops, or None if Numba is missing, is turned off, or has nowhere to keep them."""
+    """Our loops, or None if Numba is missing or is turned off."""
     try:
         from mnrbm.engine import kernels
-
-        kernels.compiled(kernels.move, False)
-    except (ImportError, RuntimeError):
+    except ImportError:
         return None
     return None if kernels.numba.config.DISABLE_JIT else kernels
 
@@ -155,7 +153,9 @@ class CompiledTorch(Compiled, TorchBackend):
 @cache
 def _shares_threads(torch: Any) -> bool:
     """Whether Numba runs on OpenMP. On Linux, that is the library that PyTorch has loaded."""
+    if sys.platform != "linux":  # where merely to start a second pool can crash the first
+        return False
     numba, n_threads = _kernels().numba, torch.get_num_threads()
     numba.get_num_threads()  # starts its threads, and sets OpenMP's count to its own
     torch.set_num_threads(n_threads)
-    return sys.platform == "linux" and numba.threading_layer() == "omp"
+    return numba.threading_layer() == "omp"

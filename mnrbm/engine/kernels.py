@@ -4,7 +4,7 @@ Arrays are float32 and stored by row. A bfloat16 array arrives as its bits, in u
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import FunctionType
 from typing import Any
 
@@ -30,7 +30,19 @@ def compiled(loop: Any, parallel: bool) -> Callable[..., None]:
     """A loop from below, for one thread or for several. It is compiled once, and kept on disk."""
     twin = FunctionType(loop.__code__, loop.__globals__)
     twin.__qualname__ = loop.__name__ + "_parallel" * parallel  # which names its files
-    return numba.njit(parallel=parallel, cache=True, **OPTIONS)(twin)
+    jit = partial(numba.njit, twin, parallel=parallel, **OPTIONS)
+    ready = None
+
+    def run(*arguments: Any) -> None:
+        nonlocal ready
+        try:
+            ready = ready or jit(cache=True)
+            ready(*arguments)
+        except Exception:  # the cache failed, before the loop began: a full disk, a damaged file
+            ready = jit()
+            ready(*arguments)
+
+    return run
 
 
 @inline

@@ -1,5 +1,5 @@
 # Exported from book/generating/bounds.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 8313bd12ff
+# Digest, by which an edit of this file is noticed: c4bb30642c
 """The likelihood from both sides."""
 
 from collections.abc import Sequence
@@ -76,7 +76,7 @@ def machine_of_holes(
     """
     is_hole, known = np.isnan(x[0]), np.nan_to_num(x)
     columns = np.flatnonzero(is_hole[np.cumsum(units.sizes) - 1]).tolist()
-    kinds, sizes = ([own[c] for c in columns] for own in (units.kinds, units.sizes))
+    kinds, sizes = [units.kinds[c] for c in columns], [units.sizes[c] for c in columns]
     by_kind = sorted(columns, key=lambda c: units.kinds[c])
     variance = np.concatenate([one_column(units, c)[1].variance for c in by_kind])
     W, b, a = theta

@@ -2,7 +2,6 @@
 
 import math
 import re
-import tokenize
 import zipfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,28 +9,23 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
 
 from mnrbm.io.choices import Choices
 from mnrbm.io.columns import listing
 from mnrbm.io.errors import BLANK, Argument, ArgumentError, doubt
-from mnrbm.io.files import naming, unpacked, zip_members
+from mnrbm.io.files import library_reading, naming, unpacked, zip_members
+from mnrbm.io.limits import check_table
 from mnrbm.io.rows import Rows, is_one_hot
 from mnrbm.io.splits import WORDS, part_of, pick_parts
 
 MAPPED_FROM = 64 * 2**20  # bytes
+NPY = "a whole .npy array with no pickled objects"
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 IDX_IMAGES = re.compile(r"(?!\.)(.*)images[-._]idx3[-._]ubyte(\.gz|\.bz2|\.xz|\.zip)?")
 NPZ_ROWS = ("x", "images", "data", "features", "arr0", "fea", "")
 NPZ_LABELS = ("y", "labels", "label", "target", "targets", "arr1", "gnd")
-
-
-def _check_claim(shape: tuple[int, ...], dtype: np.dtype, held: int) -> None:
-    claimed = math.prod(shape) * dtype.itemsize
-    if claimed != held:
-        raise ValueError(
-            f"its header claims {claimed:,} bytes of data, but it holds {held:,}. "
-            "It is cut short or damaged: get it again."
-        )
 
 
 def is_idx(start: bytes) -> bool:
@@ -46,7 +40,9 @@ def read_idx(stream: IO[bytes], size: int) -> np.ndarray:
         raise ValueError("it does not start with an IDX header.")
     shape = tuple(int.from_bytes(stream.read(4)) for _ in range(start[3]))
     dtype = np.dtype(IDX_TYPES[start[2]])
-    _check_claim(shape, dtype, size - stream.tell())
+    if (claimed := math.prod(shape) * dtype.itemsize) != (held := size - stream.tell()):
+        fault = f"its header claims {claimed:,} bytes of data, but it holds {held:,}"
+        raise ValueError(f"{fault}. It is cut short or damaged: get it again.")
     return np.frombuffer(stream.read(), dtype).reshape(shape).astype(dtype.newbyteorder("="))
 
 
@@ -75,35 +71,37 @@ def read_idx_folder(folder: Path) -> list[Rows]:
     return [read_idx_pair(path) for path in train + test]
 
 
-def _check_npy(stream: IO[bytes], size: int) -> None:
-    npy = np.lib.format
-    try:
-        first = npy.read_magic(stream) == (1, 0)
-        read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
-        shape, _, dtype = read_header(stream)
-    except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
-        raise ValueError("it does not start with a sound .npy header.") from error
-    if dtype.hasobject:
-        raise ValueError(
-            "it holds pickled Python objects, which are never loaded. "
-            "Save numbers, or text with .astype(str)."
-        )
-    _check_claim(shape, dtype, size - stream.tell())
-    stream.seek(0)
-
-
 def read_npy(stream: IO[bytes], size: int) -> np.ndarray:
     """Read a .npy array from a stream of `size` bytes."""
-    _check_npy(stream, size)
-    return np.lib.format.read_array(stream, allow_pickle=False)
+    with library_reading(NPY):
+        is_first = npy.read_magic(stream) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(
+            stream
+        )
+        if not dtype.hasobject and math.prod(shape) * dtype.itemsize > size:
+            raise EOFError("it is cut short")  # NumPy would first allocate what the header claims
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)
 
 
 def map_npy(path: Path) -> np.ndarray:
     """Read a .npy file, or map it into memory if it is large."""
-    size = path.stat().st_size
-    with path.open("rb") as stream:
-        _check_npy(stream, size)
-    return np.load(path, mmap_mode="r" if size >= MAPPED_FROM else None, allow_pickle=False)
+    with library_reading(NPY):
+        mapped = npy.open_memmap(path, "r")
+    return mapped if mapped.nbytes >= MAPPED_FROM else np.array(mapped)
+
+
+def read_sparse(stream: IO[bytes]) -> Rows:
+    """Read what `scipy.sparse.save_npz` wrote. It stays sparse."""
+    with library_reading("a sparse matrix"):
+        saved = sparse.load_npz(stream)
+        if hasattr(saved, "check_format"):  # SciPy trusts the indices unless it is asked
+            saved.check_format()
+    check_table(1, saved.shape[1])
+    check_table(saved.shape[0], 1)
+    if saved.dtype.kind not in "buif" or not np.isfinite(saved.data).all() or 0 in saved.shape:
+        raise ValueError("its sparse matrix must have rows, and hold only finite real numbers.")
+    return Rows(sparse.csr_array(saved))
 
 
 def as_rows(X: np.ndarray, y: np.ndarray | None = None) -> Rows:
@@ -119,10 +117,12 @@ def as_rows(X: np.ndarray, y: np.ndarray | None = None) -> Rows:
         X = X.squeeze(3 if X.shape[3] == 1 else 1)
     elif X.ndim > 3:
         X = X.reshape(len(X), -1)
-    return Rows(X.view(np.uint8) if X.dtype == bool else X, y if y is None else _labels(y, len(X)))
+    return Rows(
+        X.view(np.uint8) if X.dtype == bool else X, y if y is None else as_labels(y, len(X))
+    )
 
 
-def _labels(y: np.ndarray, n_rows: int) -> np.ndarray:
+def as_labels(y: np.ndarray, n_rows: int) -> np.ndarray:
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
     elif y.ndim == 2 and is_one_hot(y):

@@ -34,7 +34,7 @@ RULES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "categories": (_names_columns, "a list of names or positions"),
     "missing": (lambda v: np.asarray(v).dtype.kind == "U" or v == [], "a list of words"),
     "header": (lambda v: isinstance(v, bool) or is_count(v, 0), "True, False or a row's position"),
-    "separator": (lambda v: re.fullmatch(r'[^\w"\r\n\x80-\U0010ffff]', str(v)), "one sign"),
+    "separator": (lambda v: re.fullmatch(r'[^\w"\r\n\0]+', str(v)), "a sign or several"),
     "n_features": (lambda v: is_count(v) and v <= MAX_FEATURES, f"from 1 to {MAX_FEATURES:,}"),
     "decimal": _one_of(".", ","),
     "thousands": _one_of(",", ".", "", *SPACING),
@@ -75,3 +75,7 @@ class Choices:
         given = self.like.get("missing") if self.missing is None else self.missing
         words = given.split(",") if isinstance(given, str) else given
         return None if words is None else [word.strip() for word in words]
+
+    def lines_above(self) -> int:
+        """The rows to pass over, since the user has said where the header is."""
+        return self.header if type(self.header) is int else 0

@@ -1,7 +1,7 @@
 """Which of a table's columns are features, which are labels, and which are neither."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -39,9 +39,9 @@ class Table:
     columns: list[np.ndarray]
     names: list[str] | None
     lines: Sequence[int]
-    typed: Callable[[int], list[str]] | None = None  # gives a column as it was written
-    all_typed: Callable[[], np.ndarray] | None = None  # and every column, in one pass
+    typed: Callable[[int], list[Any]]  # gives a column as it was written
     lengths: Sequence[int] = ()  # the cells that each row has, if some may have too few
+    declared: Collection[int] = ()  # the columns that the source says are categories
 
     def key(self, column: int) -> str | int:
         """What a user calls a column: its name, or else its position."""
@@ -112,7 +112,12 @@ def choose_columns(table: Table, choices: Choices) -> tuple[list[int], list[int]
         if seek_label and unasked and not labels and len(features) != like.get("n_features"):
             _refuse_image_and_label(len(features))
     if not features:
-        raise ValueError("it has no columns of features.")
+        fates = [(table.key(i), reasons.get(i, "")) for i in every if i not in labels]
+        causes = [f"{key!r} is left out ({why})" for key, why in fates[:3]]
+        causes += [f"{listing([*map(table.key, labels)])} is the label"] if labels else []
+        fault = f"it has no columns of features: {', '.join(causes)}. If its cells are not yet"
+        ways = " apart, give ", Argument("separator", BLANK), ". To keep every column, give"
+        raise ArgumentError(fault, *ways, columns=":")
     return features, labels, {i: reasons[i] for i in sorted(reasons.keys() - {*features, *labels})}
 
 
@@ -214,8 +219,9 @@ def _numbering(column: np.ndarray) -> str:
     n = len(column)
     if len(pd.unique(column[:20])) < min(n, 20) or len(pd.unique(column)) < n:
         return ""
-    if _is_words(column) or np.isnan(values := to_numbers(column).astype(float)).any():
+    if column.dtype == object and any(map(is_word, column)):
         return "" if _has_amounts(column) or _is_dates(column) else "words"
+    values = to_numbers(column).astype(float)  # NaN for a hole, or a number with other marks
     if (values != np.rint(values)).any() or values.min() < 0:
         return ""
     if values.min() <= 1 and np.ptp(values) == n - 1 and n >= ENOUGH:

@@ -18,7 +18,7 @@ class Dataset:
     ----------
     X_train, X_test : ndarray of shape (n_rows, n_features)
         A source without a test part has all its rows in `X_train`. A table's missing cell is NaN,
-        and one with columns of text gives an array of objects.
+        and one with columns of text gives an array of objects. A sparse file stays sparse.
     y_train, y_test : ndarray of shape (n_rows,)
         Integers or text; or a regression target's numbers, in one column or several.
     image_shape : (int, int)
@@ -26,7 +26,8 @@ class Dataset:
     feature_names : list of str
         The names of a table's columns, without the label's.
     row_names, test_row_names : list of str
-        The image file behind each row of `X_train` and of `X_test`, relative to its folder.
+        The image file behind each row of `X_train` and of `X_test`, relative to its folder, or
+        the name of its sequence.
     preparation : dict
         How the rows were prepared, as plain data that JSON can hold.
     decisions : dict
@@ -38,9 +39,11 @@ class Dataset:
         `text`, and the columns that are `features`.
     row_numbers : list of int
         The place of each row of `X_train` in its table, from 1, if empty rows were passed over.
+    sample_weight : ndarray of shape (n_rows,)
+        The weight of each row of `X_train`, if an ARFF file gives any.
     """
 
-    X_train: np.ndarray
+    X_train: Any
     y_train: np.ndarray | None = None
     X_test: np.ndarray | None = None
     y_test: np.ndarray | None = None
@@ -52,6 +55,7 @@ class Dataset:
     decisions: dict[str, Any] | None = None
     cells: Cells | None = None
     row_numbers: list[int] | None = None
+    sample_weight: np.ndarray | None = None
 
     @property
     def summary(self) -> str:
@@ -64,6 +68,7 @@ class Dataset:
             facts.append(f"text in {listing(names)}")
         if "left_out" in decided and (n_missing := pd.isna(self.X_train).sum()):
             facts.append(f"{n_missing:,} missing {'cell' if n_missing == 1 else 'cells'}")
+        facts += [] if self.sample_weight is None else ["weighted rows"]
         if "header" in decided:
             facts.append(f"header in row {decided['header']}" if decided["header"] else "no header")
         for key in "sheet", "array", "separator", "decimal", "thousands", "first_index", "label":

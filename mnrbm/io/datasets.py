@@ -22,7 +22,7 @@ from mnrbm.io.limits import MAX_FEATURES
 from mnrbm.io.named import NAMES, read_named
 from mnrbm.io.preparation import KEYS, Size, plan, plan_scans, prepare
 from mnrbm.io.rows import Rows, settle_labels
-from mnrbm.io.sources import read_file
+from mnrbm.io.sources import read_file, read_labels
 from mnrbm.io.tables import read_frame
 
 __all__ = ["Dataset", "load_dataset"]
@@ -34,6 +34,7 @@ def load_dataset(
     size: int | tuple[int, int] | None = None,
     framing: str | None = None,
     label: Any = None,
+    labels: str | os.PathLike[str] | None = None,
     like: Any = None,
     encoding: str = "utf-8",
     image_shape: tuple[int, int] | None = None,
@@ -68,6 +69,8 @@ def load_dataset(
     label : str, int, list or False, optional
         The label's column, by name or by position from 0; several, for one-hot labels or several
         targets; or False if there is none. In a file of arrays, the labels' name.
+    labels : str or path, optional
+        A file with the labels of the (training) rows, one a line or as a .npy array.
     like : dict, Dataset or model, optional
         A preparation, or something that has one: prepare these rows in the same way.
     encoding : str, default="utf-8"
@@ -79,7 +82,7 @@ def load_dataset(
     header : bool or int, optional
         Whether a table has a header, or how many rows stand above it.
     separator : str, optional
-        The sign between the cells of a text table.
+        What stands between the cells of a text table.
     columns, ignore : list, str or int, optional
         The only columns that are features, and columns to leave out: names, positions, or ranges
         such as "2:" and ":". In a file of arrays, `columns` is the rows' name.
@@ -112,6 +115,7 @@ def load_dataset(
     if framing not in (None, *FRAMINGS):
         raise ArgumentError(Argument("framing"), f" must be 'mnist' or 'resize', not {framing!r}.")
     preparation = _as_preparation(like, size, framing)
+    label = False if labels and label is None else label
     given: dict[str, Any] = locals() | {"like": preparation}
     choices = Choices(**{field.name: given[field.name] for field in fields(Choices)})
 
@@ -124,10 +128,12 @@ def load_dataset(
         parts, shape = _read_scans(path, preparation), None
     parts = parts or read_file(path, encoding=encoding, **vars(choices))
 
+    for part in parts if label is False else ():
+        part.y = None
+    if labels:
+        parts[0].y = read_labels(Path(labels).expanduser(), parts[0].X.shape[0], encoding)
+
     with naming(path):
-        if label is False:
-            for part in parts:
-                part.y = None
         decided = parts[0].decisions  # a reader reports each of these that it has heeded
         for name, decision in ("label", "label"), ("columns", "label"), ("ignore", "left_out"):
             if decision not in decided and given[name] is not None and given[name] is not False:
@@ -161,6 +167,7 @@ def load_dataset(
         decisions=train.decisions,
         cells=train.cells,
         row_numbers=train.numbers,
+        sample_weight=train.weights,
     )
 
 

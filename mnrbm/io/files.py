@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
-from tempfile import TemporaryFile
 from typing import IO, Any
 
 from mnrbm.io.errors import Argument, ArgumentError
@@ -80,7 +79,7 @@ def unpacked(path: Path) -> Iterator[tuple[IO[bytes], int]]:
     with ExitStack() as files:
         raw = sys.stdin.buffer if path is STDIN else files.enter_context(path.open("rb"))
         if path is STDIN or not raw.seekable():  # the readers look ahead, which a pipe forbids
-            pipe, raw = raw, files.enter_context(TemporaryFile())
+            pipe, raw = raw, io.BytesIO()
             while raw.write(pipe.read(2**20)):
                 check_fits(raw.tell(), "it")
         size = raw.seek(0, os.SEEK_END)

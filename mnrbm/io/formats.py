@@ -1,33 +1,20 @@
-"""Tables that are not delimited text: workbooks, Parquet and ARFF."""
+"""Tables that need an extra: workbooks and Parquet."""
 
-import html
 import importlib
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import IO, Any
 
-import pandas as pd
-from scipy.io import arff
-
 from mnrbm.io.choices import Choices
-from mnrbm.io.columns import LABEL_NAMES, listing
+from mnrbm.io.columns import Table, listing
 from mnrbm.io.errors import Argument, ArgumentError, MissingExtra, doubt
 from mnrbm.io.files import library_reading
 from mnrbm.io.limits import check_table, check_unpacking
 from mnrbm.io.rows import Rows
 from mnrbm.io.splits import part_of, pick_parts
-from mnrbm.io.table_layout import find_header
-from mnrbm.io.tables import (
-    SAMPLE,
-    as_table,
-    as_text,
-    lines_above,
-    read_frame,
-    read_table_cells,
-    row_numbers,
-)
+from mnrbm.io.table_layout import SAMPLE, find_header
+from mnrbm.io.tables import as_cells, as_text, check_width, read_frame, read_table_cells, width_of
 
 SHEET_ROWS = 2**20  # the most that Excel allows
 
@@ -42,11 +29,14 @@ def _extra(module: str) -> Any:
 
 
 def read_workbook(stream: IO[bytes], size: int, choices: Choices) -> list[Rows]:
-    """Read the sheets that are named as training and test parts, or else the first with cells."""
+    """Read the sheets that are named as training and test parts, or else the first that shows."""
     openpyxl = _extra("openpyxl")
     with library_reading("a workbook"):
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book if any(_filled_rows(sheet, 0))}
+        book, formulas = (openpyxl.load_workbook(stream, True, data_only=v) for v in (True, False))
+        shown = (one for one in book if one.sheet_state == "visible" or one.title == choices.sheet)
+        sheets = {
+            one.title: (one, formulas[one.title]) for one in shown if any(_filled_rows(one, 0))
+        }
     if (choices.sheet or next(iter(sheets), None)) not in sheets:
         fault = f"its sheets with cells are [{listing([*sheets])}]."
         raise ArgumentError(f"{fault} Give one as ", Argument("sheet"), ".")
@@ -56,10 +46,10 @@ def read_workbook(stream: IO[bytes], size: int, choices: Choices) -> list[Rows]:
         names = [*filter(None, pick_parts(parts))]
     if not choices.sheet and (rest := [name for name in sheets if name not in names]):
         doubt(f"Passed over the sheets {listing(rest)}. To read one, give", sheet=rest[0])
-    first = _read_sheet(sheets[names[0]], size, choices)
+    first = _read_sheet(*sheets[names[0]], size, choices)
     like = first.layout | {"source_features": first.X.shape[1]}
     choices = replace(choices, like=choices.like or like, label=None, columns=None, ignore=None)
-    return [first, *(_read_sheet(sheets[name], size, choices) for name in names[1:])]
+    return [first, *(_read_sheet(*sheets[name], size, choices) for name in names[1:])]
 
 
 def _filled_rows(sheet: Any, above: int) -> Iterator[tuple[int, list[Any]]]:
@@ -69,20 +59,34 @@ def _filled_rows(sheet: Any, above: int) -> Iterator[tuple[int, list[Any]]]:
             yield n, row[: filled[-1] + 1]
 
 
-def _read_sheet(sheet: Any, size: int, choices: Choices) -> Rows:
+def _read_sheet(sheet: Any, formulas: Any, size: int, choices: Choices) -> Rows:
     rows, widest = {}, 0
-    for n, row in _filled_rows(sheet, lines_above(choices)):
+    for n, row in _filled_rows(sheet, choices.lines_above()):
         rows[n], widest = row, max(widest, len(row))
         check_unpacking(8 * len(rows) * widest, size)
-    lines, cells = [*rows], [[*map(as_text, row)] for row in islice(rows.values(), SAMPLE)]
+    cells = [[*map(as_text, row)] for row in islice(rows.values(), SAMPLE)]
     start, names = find_header(cells, choices)
-    padded = [[*row] + [None] * (widest - len(row)) for row in rows.values()]
-    frame = pd.DataFrame(padded[start:], dtype=object)
-    found = read_table_cells(as_table(frame, names, lines[start:], cells[start:]), choices)
-    top = lines[start - 1] if names else lines[start]
-    found.numbers = row_numbers(lines[start:], sorted(set(range(top, lines[-1])) - set(lines)))
-    found.decisions |= {"sheet": sheet.title, "header": names and lines[start - 1]}
+    lines, width = [*rows][start:], width_of(names, cells[start:])
+    for n in lines:
+        check_width(n, len(rows[n]), width)
+    typed = [*zip(*([*rows[n]] + [None] * (width - len(rows[n])) for n in lines), strict=True)]
+    if any(None in column for column in typed):
+        _check_formulas(sheet, formulas)
+    table = Table([*map(as_cells, typed)], names, lines, lambda i: [*typed[i]])
+    found, header = read_table_cells(table, choices), names and [*rows][start - 1]
+    found.count_empty_rows(lines, sorted({*range(header or lines[0], lines[-1])} - rows.keys()))
+    found.decisions |= {"sheet": sheet.title, "header": header}
     return found
+
+
+def _check_formulas(sheet: Any, formulas: Any) -> None:
+    """A program that writes formulas leaves their values to a spreadsheet. They are no holes."""
+    formulas.reset_dimensions()
+    for values, written in islice(zip(sheet.rows, formulas.rows, strict=True), SHEET_ROWS):
+        for value, cell in zip(values, written, strict=True):
+            if cell.data_type == "f" and value.value is None and value.data_type == "n":
+                fault = f"cell {cell.coordinate} is a formula with no saved value"
+                raise ValueError(f"{fault}. Open the workbook in a spreadsheet, and save it.")
 
 
 def read_parquet(stream: IO[bytes], size: int, choices: Choices) -> Rows:
@@ -92,8 +96,9 @@ def read_parquet(stream: IO[bytes], size: int, choices: Choices) -> Rows:
         facts = parquet.read_metadata(stream)
     check_table(facts.num_rows, facts.num_columns)
     groups = map(facts.row_group, range(facts.num_row_groups))
-    chunks = [group.column(i) for group in groups for i in range(facts.num_columns)]
-    check_unpacking(sum(max(c.total_uncompressed_size, c.num_values) for c in chunks), size)
+    widths = [max(8, facts.schema.column(i).length) for i in range(facts.num_columns)]
+    chunks = [(group.column(i), width) for group in groups for i, width in enumerate(widths)]
+    check_unpacking(sum(max(c.total_uncompressed_size, n * c.num_values) for c, n in chunks), size)
     with library_reading("Parquet"):  # a text that many rows repeat is kept once, until it is sized
         table = parquet.read_table(stream, read_dictionary=facts.schema.names)
     texts = (column.to_pandas() for column in table if hasattr(column.type, "index_type"))
@@ -101,19 +106,4 @@ def read_parquet(stream: IO[bytes], size: int, choices: Choices) -> Rows:
     check_unpacking(sum(len(str(text)) * n for text, n in counts), size)
     with library_reading("Parquet"):
         frame = table.to_pandas()
-    return read_frame(frame, choices)
-
-
-def read_arff(lines: Iterable[str], choices: Choices) -> Rows:
-    """Read dense ARFF. As in Weka, a nominal attribute in the last place is the class."""
-    with library_reading("dense ARFF of numeric and nominal attributes"):
-        # SciPy keeps nominal values as ASCII, so other letters pass through it escaped.
-        escaped = "".join(lines).encode("ascii", "xmlcharrefreplace").decode()
-        data, meta = arff.loadarff(io.StringIO(escaped))
-    frame = pd.DataFrame(data).rename(columns=html.unescape)
-    for name in frame.columns[[kind == "nominal" for kind in meta.types()]]:
-        frame[name] = [html.unescape(cell.decode()) if cell != b"?" else "" for cell in frame[name]]
-    named = LABEL_NAMES & {name.casefold() for name in frame}
-    if choices.label is None and not choices.like and not named and meta.types()[-1] == "nominal":
-        choices = replace(choices, label=-1)
     return read_frame(frame, choices)

@@ -1,15 +1,15 @@
 """Read LIBSVM text: on each line a label, then index:value pairs."""
 
-import math
+import io
 import re
-from array import array
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_svmlight_file
 
 from mnrbm.io.errors import Argument, ArgumentError, doubt
-from mnrbm.io.limits import MAX_FEATURES, check_fits
+from mnrbm.io.limits import MAX_FEATURES, check_table
 from mnrbm.io.rows import Rows, normalise_text
 
 # As scikit-learn writes it.
@@ -23,34 +23,32 @@ def _tokens(line: str) -> list[str]:
 
 def is_libsvm(lines: list[str]) -> bool:
     """Whether most of what follows the labels on these lines is index:value pairs."""
-    tokens = [token for line in lines for token in _tokens(line)[1:]]
+    tokens = [token for line in lines for token in _tokens(line[:2000])[1:]]
     pairs = sum(bool(PAIR.fullmatch(token)) for token in tokens)
-    return 2 * pairs > len(tokens) and not re.match(r"[^\s#]*[,;]", lines[-1])
+    return 2 * pairs > len(tokens) and not re.match(r"(?![\d,]+ )[^\s#]*[,;]", lines[-1])
 
 
 def read_libsvm(
     lines: Iterable[str], n_features: int | None, like: dict[str, Any], first_index: Any = None
 ) -> Rows:
     """Read the lines as dense rows, as wide as `n_features` or else as the largest index."""
-    labels: list[str] = []
-    counts, indices, values = array("q"), array("q"), array("d")
+    labels, bodies = [], {}
     for number, line in enumerate(lines, 1):
         if not (tokens := _tokens(line)):
             first_index = STATED.get(line.strip()) if first_index is None else first_index
             continue
-        label = "" if ":" in tokens[0] else tokens.pop(0)
-        row = dict(_pair(token, number) for token in tokens)
-        if len(row) < len(tokens):
-            raise ValueError(f"line {number} gives one index twice.")
-        if labels and bool(label) != bool(labels[0]):
+        labels.append("" if ":" in tokens[0] else normalise_text(tokens.pop(0).removeprefix("+")))
+        bodies[number] = " ".join(["0", *tokens])  # scikit-learn would make a float of the label
+        if bool(labels[-1]) != bool(labels[0]):
             raise ValueError(f"only some lines have a label: compare line {number} with the first.")
-        labels.append(normalise_text(label.removeprefix("+")))
-        counts.append(len(row))
-        indices.extend(row)
-        values.extend(row.values())
+        if "," in labels[-1]:
+            raise ValueError(f"line {number} has several labels, {labels[-1]!r:.40}. Keep one.")
+    if (pairs := _parsed(bodies.values())) is None:
+        number = next(number for number, body in bodies.items() if _parsed([body]) is None)
+        rule = f"whose indices rise, and are not outside the limit of 0 to {MAX_FEATURES:,}"
+        raise ValueError(f"line {number} is not index:value pairs of numbers {rule}.")
 
-    columns = np.asarray(indices)
-    lowest, highest = int(columns.min(initial=1)), int(columns.max(initial=0))
+    lowest, highest = int(pairs.indices.min(initial=1)), int(pairs.indices.max(initial=0))
     known = like.get("first_index") if first_index is None else first_index
     first = lowest if known is None else known
     if lowest < first:
@@ -63,21 +61,16 @@ def read_libsvm(
     if needed > width:
         fault = f"it has {needed:,} features, but {width:,} are expected. If it belongs with the"
         raise ArgumentError(f"{fault} training file, load that with", n_features=needed)
-    check_fits(8 * len(labels) * width, f"{len(labels):,} rows of {width:,} features")
-    X = np.zeros((len(labels), width))
-    X[np.repeat(np.arange(len(labels)), counts), columns - first] = values
+    check_table(len(labels), width)
+    pairs.resize(len(labels), width + first)
+    X = pairs[:, first:].toarray()
     counting = {"first_index": first}
     return Rows(X, np.array(labels) if any(labels) else None, layout=counting, decisions=counting)
 
 
-def _pair(token: str, line: int) -> tuple[int, float]:
+def _parsed(lines: Iterable[str]) -> Any:
     try:
-        left, right = token.split(":")
-        index, value = int(left), float(right)
-    except ValueError:
-        index, value = 0, math.nan
-    if not math.isfinite(value):
-        raise ValueError(f"line {line}: {token[:40]!r} is not an index:value pair of numbers.")
-    if not 0 <= index <= MAX_FEATURES:
-        raise ValueError(f"line {line}: index {index} is outside the limit, 0 to {MAX_FEATURES:,}.")
-    return index, value
+        pairs, _ = load_svmlight_file(io.BytesIO("\n".join(lines).encode()), zero_based=True)
+    except (ValueError, OverflowError):
+        return None
+    return pairs if np.isfinite(pairs.data).all() and pairs.shape[1] <= MAX_FEATURES + 1 else None

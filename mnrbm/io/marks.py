@@ -9,10 +9,13 @@ import pandas as pd
 from mnrbm.io.choices import SPACING, Choices
 from mnrbm.io.errors import Argument, ArgumentError, doubt
 
-NUMBER = re.compile(rf"[-+−]?(\d+([.,]\d+|[{SPACING}]\d{{3}})*\.?|[.,]\d+)([eE][-+]?\d+)?")
+NO_DATE = r"(?!\d\d?\.\d\d?\.\d{4}$)"
+NUMBER = re.compile(rf"{NO_DATE}[-+−]?(\d+([.,]\d+|[{SPACING}]\d{{3}})*\.?|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # a thousand or so, or about one
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
 STYLES = [(".", ""), (",", ""), (".", ","), (",", ".")]  # a decimal mark, and a thousands mark
+
+END = "\0"  # parts the cells of a column that is held as one text. No table has it
 
 Style = tuple[str, str]
 
@@ -39,6 +42,17 @@ def settled_mark(cells: list[str], choices: Choices) -> str:
     if len(marks) != 1 or (mark := str(marks.pop())) == choices.thousands:
         return ""
     return mark * any(cell.count(mark) == 1 and not GROUPED.fullmatch(cell) for cell in numbers)
+
+
+def plain_numbers(text: str, mark: str) -> np.ndarray | None:
+    """A column's numbers, the quick way, if its text has only those, and no mark but this one."""
+    if re.search(f"[^-+\\deE {END}{mark}]", text):
+        return None
+    try:
+        numbers = np.array(text.replace(",", ".").split(END), float)
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def find_style(columns: Iterable[np.ndarray], choices: Choices, settled: str) -> Style:

@@ -5,10 +5,11 @@ from math import isqrt, prod
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mnrbm.io.errors import BLANK, Argument, ArgumentError, Placeholder
 from mnrbm.io.framing import border, find_framing, frame
-from mnrbm.io.limits import check_fits
+from mnrbm.io.limits import check_fits, check_table
 from mnrbm.io.rows import Rows
 
 KEYS = (
@@ -31,6 +32,9 @@ def plan(rows: Rows, size: Size | None, framing: str | None, shape: Size | None)
         raise ArgumentError(
             Argument("image_shape", shape), f" does not fit rows of {width:,} values."
         )
+    if sparse.issparse(rows.X) and (size or framing or shape):
+        check_table(*rows.X.shape)
+        rows.X = rows.X.toarray()
     shape = shape or _image_shape(rows, insist=bool(size or framing))
     preparation = (
         dict.fromkeys(KEYS) | rows.layout | {"n_features": width, "source_features": width}
@@ -81,7 +85,7 @@ def prepare(
     if size and X.ndim == 2:
         shape = shape or next((s for s in (source, size) if prod(s) == width), None)
     shape = shape or (X.shape[1:] if X.ndim == 3 else None)  # a table is never resized on a guess
-    if not size or not shape or prod(shape) != width or np.isnan(X.min()):
+    if not size or not shape or prod(shape) != width or sparse.issparse(X) or np.isnan(X.min()):
         if width != preparation["n_features"]:
             wanted = preparation["source_features"]
             fault = f"its rows have {width:,} values, but the training rows had {wanted:,}. "
@@ -89,7 +93,7 @@ def prepare(
             mend = "Name a label with ", label, ", or other columns with ", ignore, "."
             resize = (" For images of another size, give ", IMAGE_SHAPE, ".") if size else ()
             raise ArgumentError(fault, *mend, *resize)
-        return X.reshape(len(X), width)
+        return X.reshape(X.shape[0], width)
 
     size, shape = tuple(size), (shape[0], shape[1])
     framing = preparation["framing"] or (preparation["scan_framing"] if shape != size else None)
@@ -146,7 +150,7 @@ def _image_shape(rows: Rows, insist: bool) -> Size | None:
     X, side = rows.X, isqrt(rows.X.shape[1])
     if X.ndim == 3:
         return X.shape[1], X.shape[2]
-    if side**2 != X.shape[1] or X.dtype == object or np.isnan(X.min()):
+    if side**2 != X.shape[1] or X.dtype == object or sparse.issparse(X) or np.isnan(X.min()):
         return None
     stems = {re.sub(r"\d+", "", name) for name in rows.layout.get("feature_names") or ()}
     sample = X[:SAMPLE]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ class Cells(NamedTuple):
 class Rows:
     """The training or the test part of a source, as read."""
 
-    X: np.ndarray  # flat rows, or a stack of images
+    X: Any  # flat rows, which may be sparse, or a stack of images
     y: np.ndarray | None = None
     names: list[str] | None = None
     pixel_range: tuple[float, float] | None = None  # where the source states it
@@ -35,6 +35,12 @@ class Rows:
     decisions: dict[str, Any] = field(default_factory=dict)  # and what it shows the user
     cells: Cells | None = None
     numbers: list[int] | None = None  # of the rows from 1, if empty ones lie between them
+    weights: np.ndarray | None = None  # where the source states them
+
+    def count_empty_rows(self, lines: Sequence[int], empty: list[int]) -> None:
+        """Number the rows on these lines, if they share their table with the `empty` ones."""
+        if (skipped := np.searchsorted(empty, lines)).any():
+            self.numbers = (np.arange(1, len(lines) + 1) + skipped).tolist()
 
 
 def normalise_text(text: str) -> str:

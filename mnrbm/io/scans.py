@@ -26,7 +26,10 @@ def read_grey(path: Path) -> np.ndarray:
                 raise Image.DecompressionBombError
             # A camera's JPEG may carry a preview as a second frame.
             if image.format == "MPO" or not getattr(image, "is_animated", False):
-                return _grey(ImageOps.exif_transpose(image))
+                grey = _grey(ImageOps.exif_transpose(image), image.format == "PPM")
+                # Pillow turns a TIFF whose 0 is white round only up to 8 bits.
+                is_negative = image.mode[0] in "IF" and getattr(image, "tag_v2", {}).get(262) == 0
+                return 1 - grey if is_negative else grey
         except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             raise ValueError(too_large) from error
         except Exception as error:  # Pillow's decoders raise many kinds
@@ -34,10 +37,12 @@ def read_grey(path: Path) -> np.ndarray:
     raise ValueError(f"{path}: it holds several pages or frames. Save each as its own file.")
 
 
-def _grey(image: Image.Image) -> np.ndarray:
+def _grey(image: Image.Image, is_pnm: bool) -> np.ndarray:
+    image = image.getchannel("L") if image.mode == "LAB" else image
     if image.mode[0] in "IF":  # deeper than 8 bits, which convert("L") would clip
         grey = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(0)
-        whites = (65535,) if ";16" in image.mode else (1, 255, 65535)
+        has_16_bits = ";16" in image.mode or (is_pnm and image.mode == "I")
+        whites = (65535,) if has_16_bits else (1, 255, 65535)
         return grey / next((white for white in whites if grey.max() <= white), grey.max())
     if not image.has_transparency_data:
         return np.asarray(image.convert("L"), np.float32) / 255

@@ -1,18 +1,26 @@
 """Tell which kind of data a file holds, and hand it to that kind's reader."""
 
+import re
 import zipfile
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from mnrbm.io import arrays, formats
+from mnrbm.io.arff import read_arff
 from mnrbm.io.choices import Choices
+from mnrbm.io.errors import doubt
+from mnrbm.io.fasta import read_fasta
 from mnrbm.io.files import decoded, naming, unpacked, zip_members
 from mnrbm.io.libsvm import is_libsvm, read_libsvm
-from mnrbm.io.limits import check_fits
+from mnrbm.io.marks import is_number
 from mnrbm.io.matlab import read_mat
-from mnrbm.io.rows import Rows
-from mnrbm.io.tables import read_text
+from mnrbm.io.rows import Rows, normalise_text
+from mnrbm.io.table_layout import split_into_cells
+from mnrbm.io.text import read_text
 
 HEAD = 40  # lines with something on them, which show what kind of text it is
 FOREIGN = {
@@ -48,6 +56,9 @@ def read_file(
                 members = zip_members(zipfile.ZipFile(stream), size)
                 if any(member.filename.startswith("xl/") for member in members):
                     return formats.read_workbook(stream, size, choices)
+                if {"format.npy", "shape.npy", "data.npy"} <= {m.filename for m in members}:
+                    stream.seek(0)
+                    return [arrays.read_sparse(stream)]
                 return arrays.read_npz(stream, size, choices)
             if start.startswith(b"\x93NUMPY"):
                 return [arrays.as_rows(arrays.read_npy(stream, size))]
@@ -57,19 +68,43 @@ def read_file(
                 return read_mat(stream, size, choices)
             if not arrays.is_idx(start):
                 with decoded(stream, encoding) as text:
-                    return [_read_text(text, size, choices, ".arff" in path.name.lower())]
+                    return [_read_text(text, choices, ".arff" in path.name.lower())]
             if not path.is_file():  # a pipe has no labels beside it
                 return [arrays.as_rows(arrays.read_idx(stream, size))]
     return [arrays.read_idx_pair(path)]
 
 
-def _read_text(text: IO[str], size: int, choices: Choices, is_arff: bool) -> Rows:
+def read_labels(path: Path, n_rows: int, encoding: str) -> np.ndarray:
+    """Read a file of labels: a .npy array, or one a line, below any heading."""
+    with naming(path), unpacked(path) as (stream, size):
+        if ".npy" in path.suffixes:
+            return arrays.as_labels(arrays.read_npy(stream, size), n_rows)
+        with decoded(stream, encoding) as text:
+            rows = [row.cells for row in split_into_cells(text, ",") if row.cells]
+        if any(row[1:] for row in rows):
+            raise ValueError("it has several columns. A file of labels has one a line.")
+        if len(rows) - n_rows not in (0, 1):
+            raise ValueError(f"it has {len(rows):,} labels, but there are {n_rows:,} rows.")
+    if len(rows) > n_rows and (is_number(rows[0][0]) or rows[0] in rows[1:]):
+        doubt(f"The first line of {path}, {rows[0][0]!r:.40}, is taken as a heading.")
+    return np.array([normalise_text(label) for (label,) in rows[-n_rows:]])
+
+
+def _read_text(text: IO[str], choices: Choices, is_arff: bool) -> Rows:
     head = text.readlines(2**20)
-    lines, filled = chain(head, text), [line for line in head if line.strip(" \t\n,;")]
+    lines, filled = _without_nul(chain(head, text)), [x for x in head if x.strip(" \t\n,;")]
     if is_arff or any(line.lower().startswith("@relation") for line in filled):
-        check_fits(32 * size, "as ARFF, it")  # SciPy makes an object of each cell
-        return formats.read_arff(lines, choices)
+        return read_arff(lines, choices)
+    if filled and filled[0].startswith(">") and not re.search(r"[,;\t\d]", "".join(filled[1:2])):
+        return read_fasta("".join(lines))
     if is_libsvm(filled[:HEAD]):
         width = choices.n_features or choices.like.get("source_features")
         return read_libsvm(lines, width, choices.like, choices.first_index)
     return read_text(lines, choices)
+
+
+def _without_nul(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        if "\0" in line:  # as UTF-16 has, when it is read as UTF-8
+            raise UnicodeError
+        yield line

@@ -3,48 +3,70 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import chain
+from operator import methodcaller
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mnrbm.io.choices import Choices
 from mnrbm.io.columns import ENOUGH, LABEL_NAMES, listing
 from mnrbm.io.errors import doubt
-from mnrbm.io.marks import is_number, is_word, to_numbers
+from mnrbm.io.marks import END, is_number, is_word, to_numbers
+
+SAMPLE = 100  # rows that decide the separator and the header
 
 
-def split_into_cells(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each row that is not empty: its first and last line, and its cells up to the last filled."""
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # up to the last that is filled
+    length: int  # with the empty ones after that
+    runs_on: bool  # over several lines
+
+
+def split_into_cells(lines: Iterable[str], separator: str, above: int = 0) -> Iterator[Row]:
+    """The rows of lines that have so many more above them."""
     if separator == " ":
-        lines = (line.replace("\t", " ") for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    done = 0
+        lines = (" ".join(line.split()) + "\n" for line in lines)
+    elif separator[1:]:  # the csv module takes one character
+        lines, separator = map(methodcaller("replace", separator, "\x1f"), lines), "\x1f"
+    # An unclosed quote would swallow the rest of the file in silence. So END stands after it.
+    reader, done = csv.reader(chain(lines, [END]), delimiter=separator, skipinitialspace=True), 0
     try:
         for cells in reader:
+            if cells == [END]:
+                return
+            if cells and cells[-1].endswith(END):
+                raise ValueError(f"row {above + done + 1} opens a quote that is never closed.")
+            length = len(cells)
             while cells and not cells[-1].strip():
                 cells.pop()
             if separator == " " and cells[1:] and cells[0] == "#":
                 cells[:2] = [f"# {cells[1]}"]
-            if cells:
-                yield done + 1, reader.line_num, cells
+            yield Row(above + done + 1, cells, length, reader.line_num > done + 1)
             done = reader.line_num
     except csv.Error as error:
-        raise ValueError(f"row {done + 1} has an overlong cell, or an unclosed quote.") from error
+        fault = "has an overlong cell, or an unclosed quote"
+        raise ValueError(f"row {above + done + 1} {fault}.") from error
 
 
 def find_separator(lines: list[str]) -> str:
     """The separator that leaves the most of the text in cells that are numbers."""
+    starts = [line[:2000] for line in lines if line.strip(' \t\n,;|"')][:40]
 
     def score(separator: str) -> tuple[float, int]:
-        try:
-            rows = [cells for *_, cells in split_into_cells(lines, separator) if len(cells) > 1]
-        except ValueError:
-            return 0, 0
+        rows = [cells for line in starts if len(cells := _cells_of(line, separator)) > 1]
         digits = sum(len(cell.strip()) for row in rows for cell in row if is_number(cell))
         # Spaces also split titles and labels, so they must win clearly.
         return digits * (0.6 if separator == " " else 1), len(rows)
 
     return max(",;\t| ", key=score)
+
+
+def _cells_of(line: str, separator: str) -> list[str]:
+    line = line.replace("\t", " ") if separator == " " else line
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell for cell in cells if cell.strip()]
 
 
 def find_header(rows: list[list[str]], choices: Choices, quoted: bool = False) -> tuple[int, Any]:

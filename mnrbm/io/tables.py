@@ -1,12 +1,10 @@
-"""Turn a table, which pandas has parsed, into rows of features and their labels."""
+"""Turn a table's cells into rows of features and their labels."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import chain, islice
 from numbers import Real
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -16,125 +14,71 @@ from mnrbm.io.choices import Choices
 from mnrbm.io.columns import AMOUNT, ENOUGH, Table, choose_columns, listing, share_among
 from mnrbm.io.errors import Argument, ArgumentError, doubt
 from mnrbm.io.limits import check_table
-from mnrbm.io.marks import MISSING, Style, find_style, is_number, is_word, settled_mark, to_numbers
+from mnrbm.io.marks import MISSING, Style, find_style, is_number, is_word, to_numbers
 from mnrbm.io.rows import Cells, Rows, is_one_hot, is_target, normalise_text, spelled_twice
-from mnrbm.io.table_layout import find_header, find_separator, split_into_cells
 
-SAMPLE = 100  # rows that decide the separator and the header
-NO_MARK = "\1"  # as pandas' decimal mark, it leaves each marked number as text
 MOST_CLASSES = 1000  # that a preparation lists
 NO_NUMBER = MISSING - {"inf", "-inf"}
 NO_WORD = NO_NUMBER - {"none", "-"}  # which may well be categories
-AS_TYPED = {"na_filter": False, "skipinitialspace": True, "low_memory": False}
 TRUTHS = {"true": True, "false": False}
-TRUTHS_AND_GAPS = NO_NUMBER | TRUTHS.keys()
-
-
-def read_text(lines: Iterable[str], choices: Choices) -> Rows:
-    """Read a table from lines of text."""
-    numbered = islice(enumerate(lines, 1), lines_above(choices), None)
-    empty: list[int] = []  # lines of nothing but separators
-
-    def is_filled(n: int, line: str) -> bool:
-        if not (rest := line.strip(' \t\n,;|"')) and line.strip(" \n"):
-            empty.append(n)
-        return bool(rest)
-
-    filled = ((n, line) for n, line in numbered if is_filled(n, line))
-    sample = list(islice(filled, SAMPLE))
-    head = [line for _, line in sample]
-    separator = choices.separator or find_separator(head[:40])
-    rows = list(split_into_cells(head, separator))
-    cells = [[normalise_text(cell) for cell in row] for *_, row in rows]
-    start, names = find_header(cells, choices, quoted="".join(head).startswith('"'))
-    if not rows[start:]:
-        raise ValueError("it has no rows of numbers.")
-    settled = settled_mark([cell for row in cells[start:] for cell in row], choices)
-
-    with TemporaryFile() as body:  # sized before it is parsed, and parsed again for its labels
-        places, lengths, widest, opened = [], [], len(names or ()), 0
-        for n, line in chain(sample[rows[start][0] - 1 :], filled):
-            if "\0" in line:
-                raise UnicodeError
-            line = " ".join(line.split()) if separator == " " else line
-            lengths.append(line.count(separator) + 1)
-            line = line.rstrip(f"{separator} \n")
-            body.write(f"{line}\n".encode())
-            places.append(n)
-            widest = max(widest, line.count(separator) + 1)
-            opened = opened or (n if line.count('"') % 2 else 0)
-            check_table(len(places), widest)
-
-        def parse(**options: Any) -> pd.DataFrame:
-            body.seek(0)
-            options |= {"sep": separator, "decimal": settled or NO_MARK, "index_col": False}
-            return pd.read_csv(body, **options, **AS_TYPED)
-
-        try:
-            frame = parse(names=range(widest))
-        except pd.errors.ParserError as error:
-            raise ValueError(f"row {opened} opens a quote that is never closed.") from error
-        if len(frame) < len(places):
-            doubt(f"Row {opened} opens a quote that runs on to a later line, and makes one cell.")
-        table = as_table(frame, names, places, cells[start:])
-        table.lengths = lengths if len(frame) == len(places) else ()
-        table.all_typed = lambda: parse(names=range(widest), dtype=str).to_numpy(object)
-        table.typed = lambda i: parse(header=None, usecols=[i], dtype=str)[i].tolist()
-        found = read_table_cells(table, replace(choices, separator=separator), settled)
-    header = names and sample[rows[start - 1][0] - 1][0]
-    found.numbers = row_numbers(table.lines, [n for n in empty if n > (header or 0)])
-    found.decisions |= {"separator": separator, "header": header}
-    return found
-
-
-def row_numbers(lines: Sequence[int], empty: list[int]) -> list[int] | None:
-    """The place of each row from 1, if it shares the table with rows on the lines `empty`."""
-    skipped = np.searchsorted(empty, lines)
-    return (np.arange(1, len(lines) + 1) + skipped).tolist() if skipped.any() else None
-
-
-def lines_above(choices: Choices) -> int:
-    """The rows to pass over, since the user has said where the header is."""
-    return choices.header if type(choices.header) is int else 0
 
 
 def read_frame(frame: pd.DataFrame, choices: Choices) -> Rows:
-    """Read a data frame. Its index is no column."""
+    """Read a data frame. Its index is no column, and its categories stay words."""
     check_table(*frame.shape)
-    names = None if isinstance(frame.columns, pd.RangeIndex) else [*map(as_text, frame.columns)]
-    return read_table_cells(as_table(frame, names, range(1, len(frame) + 1)), choices)
+    if frame.empty:
+        raise ValueError("it has no rows of numbers.")
+    has_names = not isinstance(frame.columns, pd.RangeIndex)
+    parts = [part for _, column in frame.items() for part in _spread(column)]
+    names = [as_text(part.name) for part in parts] if has_names else None
+    declared = {i for i, part in enumerate(parts) if part.dtype == "category"}
+    columns = [
+        part.to_numpy() if _is_plain(part.dtype) else as_cells(part.tolist()) for part in parts
+    ]
+    table = Table(columns, names, range(1, len(frame) + 1), lambda i: parts[i].tolist())
+    return read_table_cells(replace(table, declared=declared), choices)
+
+
+def _spread(column: pd.Series) -> list[pd.Series]:
+    """A column of lists, such as embeddings, as one column for each place in them."""
+    holders = list | tuple | np.ndarray | dict
+    if column.dtype != object or not any(isinstance(cell, holders) for cell in column):
+        return [column]
+    if len(shapes := {np.shape(cell) for cell in column}) > 1 or len(shapes.pop()) != 1:
+        raise ValueError(f"column {column.name!r} holds records, or lists of unequal length.")
+    check_table(len(column), len(column.iloc[0]))
+    return [part.rename(f"{column.name}[{i}]") for i, part in pd.DataFrame([*column]).items()]
 
 
 def as_text(cell: Any) -> str:
     """A cell as it would be typed. A missing one is empty."""
-    cell = cell.decode() if isinstance(cell, bytes) else cell
-    return "" if pd.isna(cell) is True else normalise_text(str(cell))
+    if not isinstance(cell, str):
+        cell = cell.decode() if isinstance(cell, bytes) else "" if pd.isna(cell) is True else cell
+    return normalise_text(str(cell))
 
 
-def _cells(column: pd.Series) -> np.ndarray:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return column.to_numpy()
-    cells: list[Any] = column.tolist()
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def as_cells(cells: Sequence[Any]) -> np.ndarray:
+    """A column of numbers and clean text. One of nothing but True, False and holes has truths."""
     cells = [c if isinstance(c, Real | Decimal) and c == c else as_text(c) for c in cells]
-    # pandas reads True and False as such only in a column with no gap.
-    if all(not isinstance(c, str) or c.casefold() in TRUTHS_AND_GAPS for c in cells):
+    if {c.casefold() for c in cells if isinstance(c, str)} <= NO_NUMBER | TRUTHS.keys():
         cells = [TRUTHS.get(c.casefold(), c) if isinstance(c, str) else c for c in cells]
-    return np.array(cells, object)
+    return np.array(cells, bool if set(map(type, cells)) == {bool} else object)
 
 
-def as_table(
-    frame: pd.DataFrame, names: Any, lines: Sequence[int], first_rows: Sequence[Any] = ()
-) -> Table:
-    """The frame's columns, as many as its names or its first rows show. No cell may lie beyond."""
-    if frame.empty:
+def width_of(names: list[str] | None, first_rows: Sequence[Any]) -> int:
+    """The columns of a table, as its names or else its first rows show."""
+    if not (lengths := [*map(len, first_rows)]):
         raise ValueError("it has no rows of numbers.")
-    lengths = [len(row) for row in first_rows] or [frame.shape[1]]
-    width = len(names) if names else max(lengths[0], max(sorted(set(lengths)), key=lengths.count))
-    columns = [_cells(column) for _, column in frame.items()]
-    for i, column in reversed(list(enumerate(columns))[width:]):
-        if len(rows := np.flatnonzero(column.astype(object) != "")):
-            raise ValueError(f"row {lines[rows[0]]} has {i + 1} cells, but {width} are expected.")
-    return Table(columns[:width], names, lines[: len(frame)])
+    return len(names) if names else max(lengths[0], max(sorted(set(lengths)), key=lengths.count))
+
+
+def check_width(line: int, length: int, width: int) -> None:
+    if length > width:
+        raise ValueError(f"row {line} has {length} cells, but {width} are expected.")
 
 
 def read_table_cells(table: Table, choices: Choices, settled: str = "") -> Rows:
@@ -191,16 +135,14 @@ def read_table_cells(table: Table, choices: Choices, settled: str = "") -> Rows:
 
 
 def _all_as_typed(table: Table) -> np.ndarray:
-    if table.all_typed:
-        return table.all_typed()[:, : len(table.columns)]
-    return np.array([[*map(as_text, column.tolist())] for column in table.columns], object).T
+    columns = map(table.typed, range(len(table.columns)))
+    return np.array(
+        [[c if isinstance(c, str) else as_text(c) for c in own] for own in columns], object
+    ).T
 
 
 def _as_typed(table: Table, column: int) -> list[str]:
-    cells = table.columns[column].tolist()
-    if table.typed and "" not in cells and set(map(type, cells)) != {str}:  # 007 is not 7
-        cells = table.typed(column)
-    texts = [*map(as_text, cells)]
+    texts = [*map(as_text, table.typed(column))]  # 007 is not 7
     check_table(len(texts), max(map(len, texts)) // 2)  # NumPy pads all to the longest
     return texts
 
@@ -225,7 +167,7 @@ def _text_columns(table: Table, features: list[int], asked: Any) -> list[int]:
         are_amounts = len({*filter(AMOUNT.fullmatch, words)}) > 10
         return bool(words) and len(words) > sum(map(is_number, column)) and not are_amounts
 
-    named = set(table.find(asked))
+    named = {*table.find(asked), *table.declared}
     return [at for at, i in enumerate(features) if i in named or is_text(table.columns[i])]
 
 
@@ -234,8 +176,8 @@ def _features(
 ) -> np.ndarray:
     """Floats, or objects if some columns are text. A missing cell is NaN."""
     numeric = sorted(set(range(len(features))) - set(text))
-    for i in features if holes else ():
-        table.columns[i] = without_words(table.columns[i], holes)
+    for i in (features[at] for at in numeric if holes):
+        table.columns[i] = _without_words(table.columns[i], holes)
     numbers = _numbers(table, [features[at] for at in numeric], style, has_label, may_lack=True)
     if len(short := np.flatnonzero(np.array(table.lengths) <= max(features))):
         raise ValueError(  # and there is no telling which of its cells are gone
@@ -248,9 +190,14 @@ def _features(
     X[:, numeric] = numbers
     for at in text:
         words = _as_typed(table, features[at])
-        gone = {w for w in set(words) if not w or (holes is None and w.casefold() in NO_WORD)}
+        is_open = holes is None and features[at] not in table.declared
+        gone = {
+            w
+            for w in set(words)
+            if w in ("", *(holes or ())) or is_open and w.casefold() in NO_WORD
+        }
         X[:, at] = [np.nan if word in gone else word for word in words]
-        if "NA" in gone and all(re.fullmatch("[A-Z]{2}|", word) for word in set(words)):
+        if is_open and "NA" in gone and all(re.fullmatch("[A-Z]{2}|", word) for word in set(words)):
             fault = f"In column {table.key(features[at])!r}, NA is taken for a hole."
             doubt(f"{fault} If it is a code like the others, give", missing="")
         if pair := spelled_twice(c for c in dict.fromkeys(X[:, at]) if isinstance(c, str)):
@@ -258,7 +205,7 @@ def _features(
     return X
 
 
-def without_words(column: np.ndarray, words: list[str]) -> np.ndarray:
+def _without_words(column: np.ndarray, words: list[str]) -> np.ndarray:
     """A column in which each cell that is one of these words, or numbers, is empty."""
     numbers = to_numbers(np.array(words, object))
     is_hole = pd.Index(column, object).isin([*words, *numbers[~np.isnan(numbers)]])

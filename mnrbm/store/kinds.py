@@ -1,10 +1,9 @@
 """Tell by its content what a file holds, so that an output replaces only its own kind."""
 
-import re
+import csv
+import io
 from enum import StrEnum
 from pathlib import Path
-
-import numpy as np
 
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.store.archive import FORMAT, read_archive
@@ -25,18 +24,11 @@ class Kind(StrEnum):
     OTHER = "something else"
 
 
-def _columns(stem: bytes) -> bytes:
-    """A pattern for any number of columns called stem(NAME), which may be quoted."""
-    return rb'(,%b\([^,\n]*\)|,"%b\(([^"]|"")*\)")*+' % (stem, stem)
-
-
-BEGINNINGS = {
-    Kind.PREDICTIONS: rb"(file|row)(,prediction,probability%b|,prediction|(?=,)%b)\r?\n"
-    % (_columns(b"p"), _columns(b"prediction")),
-    Kind.ACTIVATIONS: rb"(file|row)(,label|%b)(,unit_\d+)+\r?\n" % _columns(b"label"),
-    Kind.IMPUTATIONS: rb"(draw,)?source_row,",
-    Kind.OUTLIERS: rb"(file|row),outlier,oddness,blame\r?\n",
-    Kind.REPORT: rb"(?is)\s*<!doctype html>.{0,2000}: mnrbm report</title>",
+# The names that a table of each kind may have after its first, less their numbers and brackets.
+LATER_NAMES = {
+    Kind.PREDICTIONS: {"prediction", "probability", "p"},
+    Kind.ACTIVATIONS: {"label", "unit"},
+    Kind.OUTLIERS: {"outlier", "oddness", "blame"},
 }
 LONGEST_HEADER = 2**22  # bytes
 
@@ -50,12 +42,24 @@ def kind_of(path: Path) -> Kind | None:
             start = stream.read(LONGEST_HEADER)
         if start.startswith(b"PK"):
             return _kind_of_archive(path, start)
-        if start.startswith(np.lib.format.MAGIC_PREFIX):
-            return _kind_of_array(np.load(path, mmap_mode="r"))
-    except (OSError, ValueError):
+        if b": mnrbm report</title>" in start[:2000]:
+            return Kind.REPORT
+        return _kind_of_table(start.decode(errors="replace")) if start else None
+    except (OSError, csv.Error):
         return Kind.OTHER
-    found = (kind for kind, pattern in BEGINNINGS.items() if re.match(pattern, start))
-    return next(found, Kind.OTHER) if start else None
+
+
+def _kind_of_table(text: str) -> Kind:
+    names = next(csv.reader(io.StringIO(text)))
+    if "source_row" in names[:1] or names[:2] == ["draw", "source_row"]:
+        return Kind.IMPUTATIONS
+    stems = {name.partition("(")[0].rstrip("0123456789").removesuffix("_") for name in names[1:]}
+    is_ours = names[:1] in (["file"], ["row"], ["sequence"]) and stems & {
+        "prediction",
+        "unit",
+        "blame",
+    }
+    return next((kind for kind, own in LATER_NAMES.items() if is_ours and stems <= own), Kind.OTHER)
 
 
 def _kind_of_archive(path: Path, start: bytes) -> Kind:
@@ -63,12 +67,6 @@ def _kind_of_archive(path: Path, start: bytes) -> Kind:
         return Kind.CHECKPOINT if "checkpoint" in read_archive(path)[0] else Kind.MODEL
     except ValueError:
         return Kind.DAMAGED if f'{{"format": "{FORMAT}"'.encode() in start[:500] else Kind.OTHER
-
-
-def _kind_of_array(array: np.ndarray) -> Kind:
-    """A .npy file has only its values to go by. Scaled data reach 0, and a sigmoid does not."""
-    are_codes = array.ndim == 2 and array.dtype.kind == "f" and 0 < array.min() <= array.max() <= 1
-    return Kind.ACTIVATIONS if are_codes else Kind.OTHER
 
 
 def is_free_for(kind: Kind, found: Kind | None) -> bool:

@@ -55,12 +55,10 @@ def test_an_output_replaces_only_its_own_kind(mnrbm, refused):
         assert mnrbm(line, "out").status == 0
 
 
-def test_an_array_of_activations_is_told_from_one_of_data(mnrbm, refused):
+def test_an_array_may_be_data_so_it_is_never_overwritten_unasked(mnrbm, refused):
     line = "transform dbn.npz bare.csv --out codes.npy"
-    assert mnrbm(line).status == mnrbm(line).status == 0
-    for data in np.eye(3), np.full((2, 2), 7.0), np.ones((2, 2), int), np.zeros((0, 2)):
-        np.save("codes.npy", data)
-        assert "--force" in refused(line)
+    np.save("codes.npy", np.full((2, 2), 0.5))
+    assert "--force" in refused(line) and mnrbm(f"{line} --force").status == 0
 
 
 def test_an_empty_file_and_a_damaged_model_need_no_force(mnrbm, refused):

@@ -78,7 +78,7 @@ def test_kinds_by_name_and_by_position(mnrbm, refused):
     assert kinds("m.npz") == ["categorical", "categorical", "gaussian", "categorical"]
     assert "--visible table" in refused("train wells.csv TINY --visible binary")
     assert "--visible names the column 'deep'" in refused("train wells.csv --visible deep=binary")
-    assert "needs one of auto" in refused("train wells.csv --visible depth=poisson")
+    assert "not one of 'auto'" in refused("train wells.csv --visible depth=poisson")
 
 
 def test_a_pretrained_stack_keeps_its_kinds(mnrbm):

@@ -244,7 +244,7 @@ def test_the_flags_of_the_chains_reach_every_layer(mnrbm):
     mnrbm(f"{common} --persistent --jumps no --out plain.npz")
     assert [rbm.sampler for rbm in load("tempered.npz").rbms_] == [Tempering(3)] * 2
     assert [rbm.jumps for rbm in load("plain.npz").rbms_] == [False] * 2
-    assert "2 or more" in mnrbm(f"{common} --temperatures 1").err
+    assert "x>=2" in mnrbm(f"{common} --temperatures 1").err
     assert "leave out --persistent" in mnrbm(f"{common} --temperatures 3 --persistent").err
 
 

@@ -180,3 +180,14 @@ def test_scaled_input_is_read_in_place_and_left_as_it_was(small, name, overshoot
     model = DBNClassifier((12,), rbm=rbm, solver="adam", n_iter=2, random_state=0)
     direct, copied = (model.fit(rows, small[1]).coefs_[0] for rows in (X, locked))
     assert (direct == copied).all() and (locked == X).all()
+
+
+@pytest.mark.parametrize("keep", [0, 0.5])
+def test_the_product_for_apples_gpus_is_the_same_product(keep):
+    torch = pytest.importorskip("torch")
+    backend = TorchBackend(torch, torch.device("cpu"))
+    backend.device = torch.device("mps")  # it takes that path, on tensors that stay on the CPU
+    a, b, out = torch.rand(3, 4), torch.rand(4, 5), torch.rand(7, 3)[:5].T
+    expected = keep * out + 0.3 * a @ b
+    backend.product(a, b, out, 0.3, keep)
+    assert torch.allclose(out, expected)

@@ -119,3 +119,20 @@ def test_all_works_without_numba_and_on_threads_whose_counts_are_left_alone(back
     subprocess.run(
         [sys.executable, "-c", script], check=True, env=os.environ | {"NUMBA_NUM_THREADS": "3"}
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["load_overload", "save_overload"])
+def test_a_cache_that_fails_does_not_stop_a_loop(monkeypatch, fault):
+    from numba.core.caching import Cache
+
+    from mnrbm.engine import kernels
+
+    def fail(*_):
+        raise EOFError if fault == "load_overload" else OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Cache, "load_overload", lambda *_: None)
+    monkeypatch.setattr(Cache, fault, fail)
+    delta, half = np.ones(3, np.float32), np.full(3, 0.5, np.float32)
+    kernels.compiled.__wrapped__(kernels.through_sigmoid, False)(delta, half, half)
+    assert (delta == 0.25).all()

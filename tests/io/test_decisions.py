@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
-from mnrbm import load_dataset
+from mnrbm import MixedNormRBM, load_dataset
 
 pytestmark = pytest.mark.filterwarnings("error")
 X = np.random.default_rng(0).integers(10, 99, (24, 3))
@@ -302,3 +302,12 @@ def test_labels_that_come_after_unlabelled_rows_are_remembered(load, written):
     frame = FRAME.drop(columns="label").assign(kind=[0, 1] * 12)
     labelled = load(frame, written, like=unlabelled, label=-1)
     assert_whole(load(frame, written, like=labelled), [0, 1] * 12)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y %H:%M", "%d %b %Y", "%B %d, %Y"]
+)
+def test_dates_that_all_differ_are_a_feature_that_a_model_reads_as_dates(load, form):
+    data = load(FRAME.assign(day=pd.date_range("2020-01-20", periods=24, freq="9D").strftime(form)))
+    column = MixedNormRBM(2, n_iter=0).fit(data.X_train).columns_[-1]
+    assert data.feature_names[-1] == "day" and column["time"]["format"] == form

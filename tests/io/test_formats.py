@@ -71,6 +71,7 @@ def test_a_file_that_is_cut_short_gets_one_line(tmp_path, name, kept):
         load_dataset(path)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
 def test_a_named_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=(FRAME.to_csv(), "utf-8"), daemon=True).start()
@@ -141,6 +142,10 @@ ZEROS = np.zeros((2**21, 1))
 TOO_LARGE = {
     "bomb.xlsx": (far_apart, "bomb"),
     "bomb.parquet": (lambda path: pd.DataFrame({"a": ZEROS[:, 0]}).to_parquet(path), "bomb"),
+    "doubles.parquet": (
+        lambda path: pd.DataFrame(ZEROS[: 2**19]).add_prefix("a").to_parquet(path),
+        "bomb",
+    ),
     "lists.parquet": (lambda path: pd.DataFrame({"a": [ZEROS[:, 0]]}).to_parquet(path), "bomb"),
     "texts.parquet": (
         lambda path: pd.DataFrame({"a": ["x" * 999] * 9999}).to_parquet(path),
@@ -160,3 +165,98 @@ def test_the_limits_hold_for_each_format(tmp_path, monkeypatch, name):
     write(tmp_path / name)
     with pytest.raises(ValueError, match=message):
         load_dataset(tmp_path / name)
+
+
+def written(tmp_path, text, name="t"):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return tmp_path / name
+
+
+def test_what_a_file_declares_as_categories_stays_words(tmp_path):
+    codes = pd.DataFrame({"code": ["01", "2", "NA", None], "size": [1.5, 2, 3, 4]})
+    codes.to_parquet(tmp_path / "t.parquet")
+    arff = "@relation r\n@attribute code {01,2,NA}\n@attribute size real\n@data\n"
+    arff = written(tmp_path, arff + "01,1.5\n2,2\nNA,3\n?,4\n")
+    for source in codes.astype({"code": "category"}), tmp_path / "t.parquet", arff:
+        *words, hole = load_dataset(source, label=False).X_train[:, 0]
+        assert words == ["01", "2", "NA"] and np.isnan(hole)
+
+
+def test_arff_with_quotes_weights_and_sparse_rows(tmp_path):
+    text = """@relation 'a b'
+@attribute "the size" numeric % in metres
+@attribute 'it\\'s' {x,'y, z'}
+@attribute kind {no,yes}
+@data
+1,x,no
+2 , 'y, z' , "yes", {2.5}
+{0 3, 2 yes}
+"""
+    data = load_dataset(written(tmp_path, text))
+    assert data.feature_names == ["the size", "it's"] and data.sample_weight.tolist() == [1, 2.5, 1]
+    assert data.X_train.tolist() == [[1, "x"], [2, "y, z"], [3, "x"]]
+    assert data.y_train.tolist() == ["no", "yes", "yes"]
+    with pytest.raises(ValueError, match="line 9 .*2 values, not 3"):
+        load_dataset(written(tmp_path, text + "4,x\n"))
+
+
+def test_a_column_of_lists_becomes_a_column_for_each_place(tmp_path):
+    pd.DataFrame({"v": X.tolist(), "label": Y}).to_parquet(path := tmp_path / "t.parquet")
+    assert_whole(data := load_dataset(path))
+    assert data.feature_names == ["v[0]", "v[1]"]
+    pd.DataFrame({"v": [[1], [2, 3]]}).to_parquet(path)
+    with pytest.raises(ValueError, match="'v' holds .* lists of unequal length"):
+        load_dataset(path)
+
+
+def test_several_labels_on_a_libsvm_line_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 2 has several labels"):
+        load_dataset(written(tmp_path, "1 1:1 2:2\n1,2 1:3 2:4\n"))
+
+
+def test_a_hidden_sheet_and_a_formula_with_no_value(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    book.active.append(["lookup", 1])
+    shown = book.create_sheet("Data")
+    for row in [*FRAME], *FRAME.values.tolist():
+        shown.append(row)
+    book.active, book.worksheets[0].sheet_state = 1, "hidden"
+    book.save(path)
+    assert_whole(load_dataset(path))
+    shown["B3"] = "=A3*2"
+    book.save(path)
+    with pytest.raises(ValueError, match="B3 is a formula with no saved value"):
+        load_dataset(path)
+
+
+def test_aligned_sequences(tmp_path):
+    data = load_dataset(written(tmp_path, ">one a\nAC-\nN\n\n>two\nac.d\n"))
+    assert ["".join(row) for row in data.X_train] == ["AC-N", "AC-D"]
+    assert data.row_names == ["one a", "two"] and data.y_train is None
+    with pytest.raises(ValueError, match="not aligned: 'two' has 3 letters"):
+        load_dataset(written(tmp_path, ">one\nACDE\n>two\nACD\n"))
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array])
+@pytest.mark.parametrize("heading", ["", "kind\n"])
+def test_a_sparse_matrix_with_labels_of_their_own(tmp_path, form, heading):
+    sparse.save_npz(path := tmp_path / "t.npz", form(X))
+    data = load_dataset(path, labels=written(tmp_path, heading + "\r\n".join(Y) + "\n\n"))
+    assert (data.X_train.toarray().tolist(), data.y_train.tolist()) == (X.tolist(), Y)
+    with pytest.raises(ValueError, match="3 labels, but there are 4 rows"):
+        load_dataset(path, labels=written(tmp_path, "a\nb\nc\n"))
+
+
+def test_a_separator_of_two_signs(tmp_path):
+    text = FRAME.to_csv(index=False).replace(",", "::")
+    assert_whole(load_dataset(written(tmp_path, text), separator="::"))
+
+
+def test_amounts_with_a_no_break_space_are_no_identifier(tmp_path):
+    text = "amount;n\n" + "".join(f"{i}\xa0966,1;7\n" for i in range(1, 9))
+    assert load_dataset(written(tmp_path, text)).X_train[:2, 0].tolist() == [1966.1, 2966.1]
+
+
+def test_a_table_with_no_features_says_why(tmp_path):
+    with pytest.raises(ValueError, match="no columns of features: 'id' is left out .*'label'"):
+        load_dataset(written(tmp_path, "id,label\n1,a\n2,b\n"))

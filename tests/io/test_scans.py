@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from mnrbm.io import scans
 from mnrbm.io.datasets import load_dataset
+from mnrbm.io.scans import read_grey
 from tools.boxed_scans import KINDS, render
 
 SAMPLE = load_dataset("mnist-sample")
@@ -274,3 +275,19 @@ def test_photographs_are_resized_and_not_framed_as_ink(tmp_path):
     data = load_dataset(tmp_path)
     small = [Image.fromarray(p).resize((28, 28), Image.Resampling.BILINEAR) for p in photos]
     assert np.allclose(data.X_train, np.reshape(small, (4, -1)), atol=1)
+
+
+@pytest.mark.parametrize("peak", [255, 256, 65535])
+def test_white_is_what_a_16_bit_file_declares(tmp_path, peak):
+    values = np.array([[0, peak]], np.uint16)
+    (tmp_path / "a.pgm").write_bytes(b"P5 2 1 65535\n" + values.astype(">u2").tobytes())
+    Image.fromarray(65535 - values).save(tiff := tmp_path / "a.tif")
+    black_is_zero = b"\x06\x01\x03\x00\x01\x00\x00\x00\x01"
+    tiff.write_bytes(tiff.read_bytes().replace(black_is_zero, black_is_zero[:-1] + b"\0"))
+    for name in "a.pgm", "a.tif":
+        assert np.allclose(read_grey(tmp_path / name), values / 65535, atol=1e-6)
+
+
+def test_a_lab_image_is_read_by_its_lightness(tmp_path):
+    Image.new("LAB", (2, 2), (51, 9, 200)).save(tmp_path / "a.tif")
+    assert np.allclose(read_grey(tmp_path / "a.tif"), 0.2)
