@@ -15,7 +15,7 @@ import pandas as pd
 from mnrbm.io.choices import Choices
 from mnrbm.io.dates import date_formats
 from mnrbm.io.errors import BLANK, Argument, ArgumentError, doubt
-from mnrbm.io.marks import is_number, is_word, to_numbers
+from mnrbm.io.marks import NO_DATE, is_number, is_word, to_numbers
 from mnrbm.io.rows import normalise_text
 
 LABEL_NAMES = {"label", "labels", "class", "target", "digit", "category"}
@@ -23,7 +23,7 @@ INDEX_NAMES = {"id", "index", "idx", "row", "no.", "#"}
 ID_NAME = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z]I[dD]$")
 COUNTER_NAME = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|index|row)$")  # or else a measurement
 UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
-AMOUNT = re.compile(r"[-+(<>]?[$€£¥]? ?-?[\d.,]*\d ?([^\d_.-]{1,5})?")  # such as $5 or 3 kg
+AMOUNT = re.compile(NO_DATE + r"[-+(<>]?[$€£¥]? ?-?[\d.,]*\d ?([^\d_.-]{1,5})?")  # $5, 3 kg
 ENOUGH = 5  # rows, below which any pattern may be chance
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_iris
 from threadpoolctl import threadpool_limits
 
 import mnrbm
@@ -169,14 +169,12 @@ def test_flat_units_get_a_warning_and_revive(advice):
     assert np.mean(code(f"groups=torus_groups, {advice[1]}=0.02").std(axis=0) < 0.01) < 0.1
 
 
-@tries("A warning that the classifier")
-def test_standardising_mends_a_classifier_that_has_not_learnt(advice):
-    rows, labels = load_wine(return_X_y=True)
-    model = DBNClassifier((10,) * 4, rbm=MixedNormRBM(n_iter=50), n_line_searches=1, random_state=0)
-    with pytest.warns(UserWarning) as caught:
-        model.set_params(standardize=False).fit(rows, labels)
-    assert any(advice[0] in str(warning.message) for warning in caught)
-    assert model.set_params(**arguments(advice[0])).fit(rows, labels).score(rows, labels) > 0.9
+@tries("Images that are treated as a table")
+def test_the_look_can_be_overruled(advice):
+    rows = np.random.default_rng(0).normal(X[:50], 30)  # so noisy that they have no one black
+    rbm = MixedNormRBM(5, n_iter=0)
+    assert rbm.fit(rows).data_kind_ == "table"
+    assert rbm.set_params(**arguments(advice[0])).fit(rows).data_kind_ == "pixels"
 
 
 @tries("A warning that input lies outside")

@@ -87,7 +87,7 @@ def test_the_figures_of_speed():
 
 def test_the_example_trains_the_model_that_the_command_does(tmp_path, monkeypatch):
     fit = DBNClassifier.fit  # both keep all their settings, but see only 100 digits
-    monkeypatch.setattr(DBNClassifier, "fit", lambda model, X, y: fit(model, X[:100], y[:100]))
+    monkeypatch.setattr(DBNClassifier, "fit", lambda model, X, y, **_: fit(model, X[:100], y[:100]))
     monkeypatch.chdir(tmp_path)
     [example], names = blocks(README, "python"), {}
     command = "train mnist-sample --layers 500,500 --group-size 20 --penalty-strength 0.5"

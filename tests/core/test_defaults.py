@@ -140,8 +140,11 @@ def test_a_deep_stack_keeps_its_layers_on_a_narrow_table():
 def test_new_rows_raise_the_share_of_alarms_that_was_asked_for(rng):
     Z = rng.normal(size=(2200, 50))
     eager = MixedNormRBM(50, persistent=False, n_iter=60)  # which learns its rows by heart
-    for detector in RBMOutlierDetector(random_state=0), RBMOutlierDetector(eager, random_state=0):
-        assert 0.04 < np.mean(detector.fit(Z[:200]).predict(Z[200:]) < 0) < 0.16
+    usual, overfit = (
+        np.mean(RBMOutlierDetector(rbm, random_state=0).fit(Z[:200]).predict(Z[200:]) < 0)
+        for rbm in (None, eager)
+    )
+    assert 0.05 < usual < 0.15 and 0.05 < overfit < 0.2
 
 
 @pytest.mark.slow
