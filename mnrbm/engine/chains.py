@@ -1,6 +1,6 @@
 """Long Gibbs chains of binary units, in place on a backend: for samples, filling in, and AIS."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from mnrbm.energy import Array, Parameters, softplus
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import chunks
-from mnrbm.engine.compiled import fastest
 from mnrbm.engine.randomness import random_stream
+from mnrbm.engine.sparse import for_gibbs_steps
 
 STRETCH = 250  # steps of AIS whose weights are summed on the backend, in float32
 
@@ -18,9 +18,9 @@ class Chains:
     """The states `x` of some chains, and the two halves of a step."""
 
     def __init__(
-        self, x: Array, theta: Parameters, n_steps: int, rng: np.random.Generator, backend: Backend
+        self, x: Array, theta: Parameters, rng: np.random.Generator, backend: Backend
     ) -> None:
-        self.backend = backend = fastest(backend, len(x) * n_steps * theta.weights.size)
+        self.backend = backend
         self.rng = random_stream(int(rng.integers(2**63)))  # not every generator has 64 raw bits
         self.W = backend.rounded(backend.asarray(np.asfortranarray(theta.weights)))
         self.b, self.a = backend.asarray(theta.visible_bias), backend.asarray(theta.hidden_bias)
@@ -43,9 +43,13 @@ class Chains:
         self.backend.draw(self.mean, self.x, self.rng)
 
 
-def _blocks(x: Array, theta: Parameters) -> list[slice]:
-    """So few chains at a time that their arrays stay in the processor's cache."""
-    return list(chunks(len(x), 4 * max(theta.weights.shape)))
+def _blocks(
+    x: Array, theta: Parameters, n_steps: int, rng: np.random.Generator, backend: Backend
+) -> Iterator[tuple[slice, Chains]]:
+    """Chains from the states `x`, so few at a time that they stay in the processor's cache."""
+    with for_gibbs_steps(backend, len(x) * n_steps * theta.weights.size) as fast:
+        for block in chunks(len(x), 4 * max(theta.weights.shape)):
+            yield block, Chains(x[block], theta, rng, fast)
 
 
 def hidden_ends(
@@ -53,8 +57,7 @@ def hidden_ends(
 ) -> Array:
     """The hidden states after `n_steps` passes up, from each row of the states `x`."""
     ends = []
-    for block in _blocks(x, theta):
-        chains = Chains(x[block], theta, n_steps, rng, backend)
+    for _, chains in _blocks(x, theta, n_steps, rng, backend):
         for _ in range(n_steps - 1):
             chains.up()
             chains.down()
@@ -75,8 +78,7 @@ def filled_in(
 ) -> Array:
     """What the book's `fill_in` gives. `missing` has the shape of `known`."""
     filled, n_skipped = np.empty(known.shape, np.float32), n_steps // 2
-    for block in _blocks(known, theta):
-        chains = Chains(mean[block], theta, n_steps, rng, backend)
+    for block, chains in _blocks(mean, theta, n_steps, rng, backend):
         parts = missing[block], np.where(missing[block], 0, known[block]), 0 * mean[block]
         free, fixed, total = (backend.asarray(np.ascontiguousarray(part)) for part in parts)
         chains.mean[:] = chains.x
@@ -92,18 +94,11 @@ def filled_in(
     return filled
 
 
-def walk(
-    x: Array,
-    heights: Sequence[float],
-    theta: Parameters,
-    base_bias: Array,
-    rng: np.random.Generator,
-    backend: Backend,
-) -> Array:
+def walk(chains: Chains, heights: Sequence[float], base_bias: Array) -> Array:
     """What the book's `walk` gives. One product serves both a step's weight and its next draw."""
-    chains, log_weights = Chains(x, theta, len(heights), rng, backend), np.zeros(len(x))
-    backend, base = chains.backend, backend.asarray(base_bias)
-    rise, visible_gain = chains.b - base, backend.empty(1, len(x))
+    backend, log_weights = chains.backend, np.zeros(len(chains.x))
+    base = backend.asarray(base_bias)
+    rise, visible_gain = chains.b - base, backend.empty(1, len(chains.x))
     backend.product(chains.x, chains.W, chains.p)
     backend.anneal(chains.p, chains.a, heights[0], heights[0])
     for first in range(0, len(heights) - 1, STRETCH):
@@ -131,5 +126,6 @@ def annealed_log_partitions(
     """What the book's `log_partitions_by_walking` gives, for binary units."""
     log_base = softplus(base_bias.astype(float)).sum() + len(theta.hidden_bias) * np.log(2)
     heights, sign = [k / n_steps for k in range(n_steps + 1)], -1 if downwards else 1
-    walks = (walk(x[b], heights[::sign], theta, base_bias, rng, backend) for b in _blocks(x, theta))
-    return log_base + sign * np.concatenate(list(walks))
+    blocks = _blocks(x, theta, n_steps, rng, backend)
+    walks = [walk(chains, heights[::sign], base_bias) for _, chains in blocks]
+    return log_base + sign * np.concatenate(walks)

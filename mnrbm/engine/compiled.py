@@ -41,6 +41,7 @@ class Compiled(Passes):
     """Each method does what the one that it replaces does, up to rounding."""
 
     _groups: tuple[MixedNorm, Any, Any] | None = None
+    _is_parallel = False
 
     def _view(self, array: Array) -> Array:
         """A NumPy array with the same memory."""
@@ -48,7 +49,7 @@ class Compiled(Passes):
 
     def _run(self, name: str, *arguments: Any) -> None:
         kernels = _kernels()
-        kernels.compiled(getattr(kernels, name), False)(*arguments)
+        kernels.compiled(getattr(kernels, name), self._is_parallel)(*arguments)
 
     def _run_flat(self, name: str, *arguments: Any) -> None:
         """Run a loop over arrays of one layout, entry by entry."""
@@ -145,7 +146,7 @@ class CompiledTorch(Compiled, TorchBackend):
         before = kernels.numba.get_num_threads()
         kernels.numba.set_num_threads(self._n_threads)
         try:
-            kernels.compiled(getattr(kernels, name), True)(*arguments)
+            super()._run(name, *arguments)
         finally:
             kernels.numba.set_num_threads(before)
 

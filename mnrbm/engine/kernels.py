@@ -3,6 +3,7 @@
 Arrays are float32 and stored by row. A bfloat16 array arrives as its bits, in uint16.
 """
 
+import sys
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType
@@ -11,6 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import prange
+from numba.core import event
 from numpy import float32, int32, uint16, uint32
 
 from mnrbm.energy import Array
@@ -25,22 +27,40 @@ TINY = float32(1e-30)
 BLOCK = 32  # so many factors between 1 and 2 can be multiplied with no fear of overflow
 
 
+class _Notice(event.Listener):
+    """Tells someone at a terminal, once, why nothing is happening."""
+
+    is_given = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.is_given and sys.stderr and sys.stderr.isatty():
+            print("Compiling fast loops for this machine. That is done once.", file=sys.stderr)
+        self.is_given = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+NOTICE = _Notice()
+
+
 @cache
-def compiled(loop: Any, parallel: bool) -> Callable[..., None]:
-    """A loop from below, for one thread or for several. It is compiled once, and kept on disk."""
+def compiled(loop: Any, parallel: bool, signature: Any = None) -> Callable[..., Any]:
+    """A loop, for one thread or for several. It is compiled once, and kept on disk."""
     twin = FunctionType(loop.__code__, loop.__globals__)
     twin.__qualname__ = loop.__name__ + "_parallel" * parallel  # which names its files
-    jit = partial(numba.njit, twin, parallel=parallel, **OPTIONS)
+    jit = partial(numba.njit, signature, parallel=parallel, **OPTIONS)
     ready = None
 
-    def run(*arguments: Any) -> None:
+    def run(*arguments: Any) -> Any:
         nonlocal ready
         try:
-            ready = ready or jit(cache=True)
-            ready(*arguments)
+            if ready:
+                return ready(*arguments)
+            with event.install_listener("numba:compile", NOTICE):
+                return (ready := jit(cache=True)(twin))(*arguments)
         except Exception:  # the cache failed, before the loop began: a full disk, a damaged file
-            ready = jit()
-            ready(*arguments)
+            return (ready := jit()(twin))(*arguments)
 
     return run
 

@@ -9,9 +9,9 @@ import numpy as np
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.backends import Backend, one_numpy_thread
 from mnrbm.engine.batches import LayerInput, layer_output
-from mnrbm.engine.compiled import fastest
 from mnrbm.engine.epoch import fast_epoch, plain_epoch
 from mnrbm.engine.randomness import random_stream
+from mnrbm.engine.sparse import for_gibbs_steps
 from mnrbm.engine.steering import FastSteered
 from mnrbm.estimators.checks import of_rbm
 from mnrbm.estimators.table import binary_units, known_cells
@@ -42,8 +42,8 @@ def train_epoch(
     batches = (x for _, x in rows.batches(rows.shuffled(rng), settings.batch_size))
     epoch = plain_epoch if engine == "plain" else fast_epoch
     work = 0 if engine == "plain" else rows.n_seen * state.theta.weights.size
-    backend = fastest(rows.backend, work)
-    with np.errstate(all="ignore"):  # a diverging run is reported once, below
+    # A diverging run is reported once, below.
+    with for_gibbs_steps(rows.backend, work) as backend, np.errstate(all="ignore"):
         new = epoch(batches, state, settings, rng, backend)
     if not -WEIGHT_LIMIT < new.theta.weights.min() <= new.theta.weights.max() < WEIGHT_LIMIT:
         raise ArgumentError(

@@ -122,7 +122,7 @@ def test_no_batch_crosses_to_or_from_the_host(small, precision):
     live, work, settings = start(backend, {})
     runs.append((live, work, steered(settings, 0.1, (np.full(12, 0.1), 0.1), backend, "fast")))
     chains = Chains(
-        np.zeros((3, 9)), Parameters(np.ones((9, 12)), np.ones(9), np.ones(12)), 1, rng, backend
+        np.zeros((3, 9)), Parameters(np.ones((9, 12)), np.ones(9), np.ones(12)), rng, backend
     )
     batches = Lesson(rows, np.eye(10)[small[1]], None, None, None).batches(150, rng)
     backend.asarray = None  # and from here on, any copy from the host does too

@@ -18,7 +18,7 @@ from mnrbm.estimators.hardware import get_backend
 from mnrbm.experiments.paper import ARCHITECTURES
 from mnrbm.experiments.provenance import commit, hardware
 from mnrbm.experiments.results import write_result
-from tools.benchmark import finetuning, inference, memory, pretraining, race
+from tools.benchmark import finetuning, inference, memory, pretraining, race, sparsity
 from tools.benchmark.race import PLAIN_CHAINS
 from tools.benchmark.timing import Share, Work, interleave
 from tools.chapters import ROOT
@@ -109,7 +109,9 @@ def inference_times(rbm: MixedNormRBM, X: Array, n_rounds: int) -> dict[str, Any
 
 def scaling_times(pixels: Array, n_rounds: int) -> dict[str, Any]:
     rbm, tenfold = MixedNormRBM(500, n_iter=1, random_state=0), np.tile(pixels, (10, 1))
-    return interleave({"1×": lambda: rbm.fit(pixels), "10×": lambda: rbm.fit(tenfold)}, n_rounds)
+    wide = MixedNormRBM(5000, n_iter=1, random_state=0)
+    fits = {"1×": (rbm, pixels), "10×": (rbm, tenfold), "10× units": (wide, pixels)}
+    return interleave({name: partial(m.fit, X) for name, (m, X) in fits.items()}, n_rounds)
 
 
 def main() -> None:
@@ -135,6 +137,9 @@ def main() -> None:
         }
     record["finetuning"] = finetuning_times(X, y, n_rounds)
     record["inference"] = inference_times(first, X, n_rounds)
+    record["by_strength"] = sparsity.by_strength(data, n_rounds)
+    record["drawn"] = sparsity.drawn_chains(X, n_rounds)
+    record["sparse_rows"] = sparsity.sparse_rows(n_rounds)
     record["race"] = race.trials(X[: len(data.X_train)], np.divide(data.X_test, 255))
     record["scaling"] = scaling_times(data.X_train, n_rounds)
 

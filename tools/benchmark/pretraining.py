@@ -16,8 +16,8 @@ from tools.benchmark.timing import Work
 BATCH = 100
 
 
-def floor(X: Array, n_hidden: int, xp: Any, dtype: Any) -> Work:
-    """The four products of CD-1 for each batch, into arrays that exist already."""
+def floor(X: Array, n_hidden: int, xp: Any, dtype: Any, k: int = 1) -> Work:
+    """The products of CD-k for each batch, into arrays that exist already."""
     rng = np.random.default_rng(0)
     W = rng.random((n_hidden, X.shape[1]), dtype=np.float32)
     visible = rng.random((2 * BATCH, X.shape[1]), dtype=np.float32)
@@ -34,8 +34,9 @@ def floor(X: Array, n_hidden: int, xp: Any, dtype: Any) -> Work:
     def epoch() -> None:
         for start in range(0, len(X), BATCH):
             xp.matmul(W, X[start : start + BATCH].T, out=p)
-            xp.matmul(p.T, W, out=x_tilde)
-            xp.matmul(W, x_tilde.T, out=p)
+            for _ in range(k):
+                xp.matmul(p.T, W, out=x_tilde)
+                xp.matmul(W, x_tilde.T, out=p)
             xp.matmul(hidden, visible, out=gradient)
 
     return epoch
