@@ -57,8 +57,8 @@ def _likeness(rows: Array) -> float:
     """The correlation of neighbouring columns, less that of columns that are paired at random."""
     rows = rows - rows.mean(axis=0)
     shuffled = rows[:, random_stream(0).permutation(rows.shape[1])]
-    near, far = (np.vdot(own[:, 1:], own[:, :-1]) for own in (rows, shuffled))
-    return float((near - far) / (np.vdot(rows, rows) or 1))
+    near, far = (np.sum(own[:, 1:] * own[:, :-1]) for own in (rows, shuffled))
+    return float((near - far) / (np.sum(rows * rows) or 1))
 
 
 def choose_range(setting: Any, X: Any, extremes: Any, data: str, is_part: bool) -> Range:

@@ -30,6 +30,13 @@ WEIGHT_LIMIT = 1e3  # a healthy weight stays below about 10
 Steering = tuple[Array, float]  # what `Steered` carries from one batch to the next
 
 
+def epoch_backend(theta: Parameters, rows: LayerInput, engine: str) -> Any:
+    """A context for an epoch, and for its measures too: a BLAS that they woke would spin on."""
+    return for_gibbs_steps(
+        rows.backend, 0 if engine == "plain" else rows.n_seen * theta.weights.size
+    )
+
+
 def train_epoch(
     state: State, rows: LayerInput, settings: Settings, seed: int, engine: str = "fast"
 ) -> State:
@@ -41,9 +48,8 @@ def train_epoch(
     rng = random_stream(seed, state.epoch)
     batches = (x for _, x in rows.batches(rows.shuffled(rng), settings.batch_size))
     epoch = plain_epoch if engine == "plain" else fast_epoch
-    work = 0 if engine == "plain" else rows.n_seen * state.theta.weights.size
     # A diverging run is reported once, below.
-    with for_gibbs_steps(rows.backend, work) as backend, np.errstate(all="ignore"):
+    with epoch_backend(state.theta, rows, engine) as backend, np.errstate(all="ignore"):
         new = epoch(batches, state, settings, rng, backend)
     if not -WEIGHT_LIMIT < new.theta.weights.min() <= new.theta.weights.max() < WEIGHT_LIMIT:
         raise ArgumentError(
@@ -90,14 +96,14 @@ def measure(
 
 
 def epoch_record(
-    theta: Parameters, rows: LayerInput, validation: LayerInput | None, units: Any = BINARY
+    theta: Parameters, rows: LayerInput, validation: LayerInput | None, units: Any, backend: Backend
 ) -> dict[str, float]:
     """An epoch's figures for `history_`."""
-    error, activation = measure(rows.probe(PROBE_ROWS), theta, rows.backend, units)
+    error, activation = measure(rows.probe(PROBE_ROWS), theta, backend, units)
     record = {"reconstruction_error": error, "mean_activation": activation}
     if validation is not None:
         parts = (validation[chunk] for chunk in validation.chunks())
-        sums = [len(x) * np.array(measure(x, theta, rows.backend, units)) for x in parts]
+        sums = [len(x) * np.array(measure(x, theta, backend, units)) for x in parts]
         means = np.sum(sums, axis=0) / validation.n_rows
         record |= {
             f"validation_{key}": float(mean) for key, mean in zip(record, means, strict=True)

@@ -25,7 +25,13 @@ from mnrbm.estimators.frames import in_order, input_names
 from mnrbm.estimators.hardware import check_memory, check_precision, get_backend, warn_if_slow
 from mnrbm.estimators.likelihood import Likelihood, likelihood_of
 from mnrbm.estimators.parts import HostPenalty, units_of, with_defaults
-from mnrbm.estimators.pretraining import epoch_record, steered, steering_after, train_epoch
+from mnrbm.estimators.pretraining import (
+    epoch_backend,
+    epoch_record,
+    steered,
+    steering_after,
+    train_epoch,
+)
 from mnrbm.estimators.recipes import BRIGHT, PAPER, SCHEDULES
 from mnrbm.io.errors import ArgumentError
 from mnrbm.markov_chains import BinaryUnits, bernoulli, gibbs_step
@@ -664,7 +670,8 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         if target:
             self.steering_ = steering_after(settings.penalty, rows.backend)
         position = {"phase": "pretrain", "layer": 0, "epoch": self.n_iter_}
-        return position | epoch_record(self.parameters(), rows, validation, self.units())
+        with epoch_backend(theta := self.parameters(), rows, self.engine) as backend:
+            return position | epoch_record(theta, rows, validation, self.units(), backend)
 
     def _train(
         self, rows: LayerInput, validation: LayerInput | None, settings: Settings

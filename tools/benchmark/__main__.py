@@ -48,10 +48,10 @@ def products(floor: Callable[..., Work]) -> dict[str, Work]:
 
 def layer_times(X: Array, n_hidden: int, n_rounds: int) -> dict[str, Any]:
     few, ours = X[: N_ROWS // 10], partial(pretraining.ours, X, n_hidden)
-    overlapping = MixedNormRBM(n_hidden, overlap=0.5, n_iter=2, random_state=0)
+    overlapping = MixedNormRBM(n_hidden, overlap=0.5, n_iter=5, random_state=0)
     contenders = products(partial(pretraining.floor, X, n_hidden))
     contenders |= {
-        "two-epoch fit": Share(partial(overlapping.fit, X), 2),
+        "five-epoch fit": Share(partial(overlapping.fit, X), 5),
         "persistent": ours(**PLAIN_CHAINS, learning_rate=0.01),
         "scikit-learn": Share(pretraining.scikit_learn(few, n_hidden), 0.1),
         "learnergy": Share(pretraining.learnergy(few, n_hidden), 0.1),

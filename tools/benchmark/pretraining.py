@@ -30,13 +30,14 @@ def floor(X: Array, n_hidden: int, xp: Any, dtype: Any, k: int = 1) -> Work:
     X, W, visible, hidden, p, x_tilde, gradient = (
         xp.asarray(array, dtype=dtype) for array in (X, W, visible, hidden, p, x_tilde, gradient)
     )
+    p_tilde = xp.empty_like(p)
 
     def epoch() -> None:
         for start in range(0, len(X), BATCH):
             xp.matmul(W, X[start : start + BATCH].T, out=p)
             for _ in range(k):
                 xp.matmul(p.T, W, out=x_tilde)
-                xp.matmul(W, x_tilde.T, out=p)
+                xp.matmul(W, x_tilde.T, out=p_tilde)
             xp.matmul(hidden, visible, out=gradient)
 
     return epoch

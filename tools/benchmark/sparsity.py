@@ -43,7 +43,7 @@ def by_strength(digits: Any, n_rounds: int) -> dict[str, Any]:
 def drawn_chains(X: Array, n_rounds: int) -> dict[str, Any]:
     """Epochs with sampled visible units, each beside its own products."""
     contenders = {}
-    for k, rows in (1, X), (10, X[: len(X) // 4]):
+    for k, rows in (1, X), (10, X[: len(X) // 2]):
         contenders[f"CD-{k}"] = pretraining.ours(rows, 500, sample_visible=True, n_gibbs_steps=k)
         contenders[f"CD-{k}'s products"] = pretraining.floor(rows, 500, np, np.float32, k)
     return interleave(contenders, n_rounds)
