@@ -95,7 +95,7 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
     n_iter_no_change : int
         The patience of early stopping, or of `stop_on_drift`.
     standardize : "auto" or bool
-        Fine-tune on standardised input. "auto" does unless the input is pixels.
+        Fine-tune on standardised input. "auto" does unless the input is dark pixels.
     linear : "auto" or bool
         Fit a ridge-penalised linear model first, and let the network learn what that leaves over.
         "auto" does unless the input is pixels, or there is an adversarial step.

@@ -17,7 +17,7 @@ from mnrbm.deep.linear import beside_a_line
 from mnrbm.energy import Array
 from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.backends import Backend
-from mnrbm.engine.batches import LayerInput, count_batches
+from mnrbm.engine.batches import LayerInput, count_batches, to_unit
 from mnrbm.engine.compiled import fastest
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.base import Epoch
@@ -27,6 +27,7 @@ from mnrbm.estimators.hardware import PRECISIONS, check_memory, warn_if_slow
 from mnrbm.estimators.look import look_at, some_rows, warn_if_apart
 from mnrbm.estimators.pretraining import WEIGHT_LIMIT
 from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.estimators.recipes import BRIGHT
 from mnrbm.estimators.selection import Selection, hold_out, joined, select_rows
 from mnrbm.estimators.table import unbent_columns
 from mnrbm.estimators.tuning import Lesson, Line, Record, Standard, scores_of
@@ -277,7 +278,8 @@ class NetworkEstimator(StackEstimator):
         if not hasattr(self, "dbn_"):  # these are settled as the fit begins
             if not hasattr(self, "data_kind_"):  # a stack of an earlier release did not look
                 self.data_kind_ = "table" if hasattr(self, "takes_missing_") else look_at(every.X)
-            if self._setting("standardize"):
+            is_bright = to_unit(some_rows(every.X), self.input_range_, float).mean() > BRIGHT
+            if self._setting("standardize") or (is_auto(self.standardize) and is_bright):
                 self.standardized_ = True
         needs_rows = self._setting("early_stopping") and watched is None
         held = self._hold_out(len(train.y), classes) if needs_rows else None

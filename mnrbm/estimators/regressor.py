@@ -70,7 +70,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     n_iter_no_change : int
         The patience of early stopping.
     standardize : "auto" or bool
-        Fine-tune on standardised input. "auto" does unless the input is pixels.
+        Fine-tune on standardised input. "auto" does unless the input is dark pixels.
     linear : "auto" or bool
         Fit a ridge-penalised linear model first, and let the network learn what that leaves over.
         "auto" does unless the input is pixels.

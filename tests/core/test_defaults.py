@@ -11,7 +11,15 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from mnrbm import DBNClassifier, DBNRegressor, MixedNormRBM, RBMImputer, RBMOutlierDetector, sample
+from mnrbm import (
+    DBNClassifier,
+    DBNRegressor,
+    MixedNormRBM,
+    RBMImputer,
+    RBMOutlierDetector,
+    load_dataset,
+    sample,
+)
 from mnrbm.deep.conditioning import for_plain_input, for_standard_input, standard_of
 from mnrbm.experiments import small_tables
 from mnrbm.experiments.results import read_result
@@ -86,6 +94,13 @@ def test_digits_keep_the_papers_recipe(mnist, n_rows):
     papers.set_params(standardize=False, linear=False, early_stopping=False)
     papers.set_params(rbm__learning_rate=0.1, rbm__visible="binary", rbm__input_range=(0, 255))
     assert np.array_equal(ours.fit(X, y).coefs_[0], papers.fit(X, y).coefs_[0])
+
+
+def test_dark_ink_on_white_is_learnt_as_well_as_white_on_black():
+    digits = load_dataset("mnist-sample", size=14)
+    X, y, model = digits.X_train, digits.y_train, DBNClassifier((100, 100), random_state=0)
+    dark, bright = (model.fit(Z[:1000], y[:1000]).score(Z[2000:], y[2000:]) for Z in (X, 255 - X))
+    assert bright > dark - 0.01 and model.standardized_
 
 
 def test_a_given_rate_changes_no_other_setting():
