@@ -96,11 +96,14 @@ def test_digits_keep_the_papers_recipe(mnist, n_rows):
     assert np.array_equal(ours.fit(X, y).coefs_[0], papers.fit(X, y).coefs_[0])
 
 
-def test_dark_ink_on_white_is_learnt_as_well_as_white_on_black():
+def test_dark_ink_on_white_gains_by_being_standardised():
     digits = load_dataset("mnist-sample", size=14)
-    X, y, model = digits.X_train, digits.y_train, DBNClassifier((100, 100), random_state=0)
-    dark, bright = (model.fit(Z[:1000], y[:1000]).score(Z[2000:], y[2000:]) for Z in (X, 255 - X))
-    assert bright > dark - 0.01 and model.standardized_
+    X, y = 255 - digits.X_train, digits.y_train
+    usual, plain = (
+        DBNClassifier((100, 100), standardize=setting, random_state=0).fit(X[:2000], y[:2000])
+        for setting in ("auto", False)
+    )
+    assert usual.score(X[2000:], y[2000:]) > max(0.91, plain.score(X[2000:], y[2000:]))
 
 
 def test_a_given_rate_changes_no_other_setting():
