@@ -1,5 +1,5 @@
-"""Matrix products as loops for Numba, one share for each thread. The book's appendix on sparse
-products explains them. Arrays are float32, and stored by row or by column."""
+"""Matrix products as loops for Numba, one share for each thread. The book's appendix on the fused
+step explains them. Arrays are float32, and stored by row or by column."""
 
 from typing import Any
 
