@@ -32,7 +32,7 @@ def model_and_rows(
     model: OneLayer, args: Namespace, output: Kind, **options: Any
 ) -> tuple[Any, Part, Dataset]:
     """`model` trained on DATA or else the saved one, the rows, and their source."""
-    inputs, force = (args.data, args.model, args.labels), args.force
+    inputs, force = reading.inputs(args), args.force
     writing.check_output("--out", args.out, *inputs, args.save, kind=output, force=force)
     if args.model:
         given = [name for name in TRAINING if getattr(args, name[2:]) is not None]
@@ -47,8 +47,8 @@ def model_and_rows(
 
     if args.save and writing.is_standard_output(args.save) and writing.is_standard_output(args.out):
         raise ValueError("--save and the table cannot both go to standard output. Give --out.")
-    writing.check_output("--save", args.save, args.data, kind=Kind.MODEL, force=force)
-    fitting.check_checkpoint(args, args.data, args.out, args.save)
+    writing.check_output("--save", args.save, *inputs, kind=Kind.MODEL, force=force)
+    fitting.check_checkpoint(args, *inputs, args.out, args.save)
     rbm = model.default_rbm().set_params(**flags.chosen(args, flags.PRETRAINING))
     rbm.set_params(verbose=not args.quiet, n_components=args.units or 1).check_settings()
     rbm.n_components = args.units

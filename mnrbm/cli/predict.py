@@ -22,15 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write one line a row: its name, and its likeliest label or its targets."""
-    check_output(
-        "--out",
-        args.out,
-        args.model,
-        args.data,
-        args.labels,
-        kind=Kind.PREDICTIONS,
-        force=args.force,
-    )
+    check_output("--out", args.out, *reading.inputs(args), kind=Kind.PREDICTIONS, force=args.force)
     model = load(args.model)
     if is_regressor(model):
         return _predict_targets(model, args)

@@ -79,6 +79,11 @@ def add_model_and_data(parser: ArgumentParser, data_is_optional: bool = False) -
     add_part(add_reader_options(parser))
 
 
+def inputs(args: Namespace) -> tuple[Any, ...]:
+    """What a command with a model and DATA reads, and so must not overwrite."""
+    return args.model, args.data, args.labels
+
+
 def add_part(group: Any) -> None:
     """Add --part."""
     group.add_argument(

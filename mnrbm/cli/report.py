@@ -22,9 +22,7 @@ def run(args: Namespace) -> None:
     """Write the page, and print its path."""
     model = load(args.model)
     out = args.out or args.model.with_suffix(".html")
-    check_output(
-        "--out", out, args.model, args.data, args.labels, kind=Kind.REPORT, force=args.force
-    )
+    check_output("--out", out, *reading.inputs(args), kind=Kind.REPORT, force=args.force)
     preparation, part, source = getattr(model, "preparation_", {}), None, ""
     if args.data:
         part, data = reading.read_for(model, args)

@@ -28,15 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     """Write one line a row: its name, any label, and each unit's probability."""
-    check_output(
-        "--out",
-        args.out,
-        args.model,
-        args.data,
-        args.labels,
-        kind=Kind.ACTIVATIONS,
-        force=args.force,
-    )
+    check_output("--out", args.out, *reading.inputs(args), kind=Kind.ACTIVATIONS, force=args.force)
     if args.out and args.out.suffix.lower() == ".npz":
         raise ValueError(f"--out {args.out}: transform writes CSV or .npy, and not .npz.")
     model = load(args.model)

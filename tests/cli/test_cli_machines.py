@@ -45,6 +45,8 @@ def test_every_command_takes_a_sparse_matrix_and_its_labels(mnrbm):
         assert (result := mnrbm(line)).status == 0, result.err
     assert load("m.npz").classes_.tolist() == ["a", "b"]
     assert "would overwrite y.txt" in mnrbm(f"predict m.npz {data} --out y.txt --force").err
+    for flag in "--save", "--checkpoint":
+        assert "would overwrite y.txt" in mnrbm(f"outliers {data} {flag} y.txt --force").err
 
 
 def test_sequences_are_scored_by_name(mnrbm):
