@@ -5,6 +5,7 @@ both makes them fight for the cores. In the fast engine every dense product ther
 a backend, or else runs on one thread.
 """
 
+import math
 import platform
 from functools import cache
 from typing import Any
@@ -40,6 +41,12 @@ def _prefers_columns() -> bool:
     With OpenBLAS's AVX-512 kernel it does. With its AVX2 kernel it takes up to twice as long.
     """
     return any(found.get("architecture") == "SkylakeX" for found in ThreadpoolController().info())
+
+
+def aligned(size: int, dtype: Any = np.float32) -> Array:
+    """An empty vector that starts on a cache line."""
+    room = np.empty(size + 16, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size]
 
 
 def blas_product(a: Array, b: Array, out: Array, scale: float, keep: float) -> None:
@@ -90,7 +97,7 @@ class NumpyBackend(Passes):
         return array
 
     def empty(self, *shape: int) -> Array:
-        return np.empty(shape, dtype=self.dtype)
+        return aligned(math.prod(shape), self.dtype).reshape(shape)
 
     def take(self, rows: Array, indices: Array) -> Array:
         return rows.take(indices, axis=0)

@@ -31,8 +31,25 @@ def dense(rows: Any) -> Array:
     return rows.toarray() if sparse.issparse(rows) else np.asarray(rows)
 
 
+def stays_sparse(rows: Any, input_range: Range) -> bool:
+    """Whether the rows are a sparse matrix whose zeros map to 0."""
+    return sparse.issparse(rows) and (input_range is None or not np.any(input_range[0]))
+
+
+def sparse_to_unit(rows: Any, input_range: Range, dtype: Any) -> Any:
+    """What `to_unit` gives, for rows that stay sparse."""
+    rows = sparse.csr_array(rows, copy=True)
+    rows.sum_duplicates()
+    if input_range is not None and np.ndim(input_range[1]):
+        input_range = 0, input_range[1][rows.indices]
+    rows.data = to_unit(rows.data, input_range, dtype)
+    return rows
+
+
 def to_unit(rows: Any, input_range: Range, dtype: Any) -> Array:
     """A new dense array of these rows, mapped to [0, 1] and clipped."""
+    if stays_sparse(rows, input_range):
+        return sparse_to_unit(rows, input_range, dtype).toarray()
     if input_range is None:
         return np.array(dense(rows), dtype=dtype, order="C")
     low, high = input_range
@@ -53,10 +70,7 @@ def from_unit(unit: Array, input_range: Range) -> Array:
 
 def layer_output(x: Array, layer: Layer, backend: Backend) -> Array:
     """σ(x W + bias), as a new array."""
-    weights, bias = layer
-    output = backend.empty(len(x), len(bias))
-    backend.product(x, weights, output)
-    backend.sigmoid(output, bias)
+    backend.respond(x, layer, output := backend.empty(len(x), len(layer[1])))
     return output
 
 

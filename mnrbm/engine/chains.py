@@ -22,32 +22,28 @@ class Chains:
     ) -> None:
         self.backend = backend
         self.rng = random_stream(int(rng.integers(2**63)))  # not every generator has 64 raw bits
-        self.W = backend.rounded(backend.asarray(np.asfortranarray(theta.weights)))
+        W = backend.asarray(np.asfortranarray(theta.weights))
+        self.W, self.W_T = backend.factor(W), backend.factor(W.T)
         self.b, self.a = backend.asarray(theta.visible_bias), backend.asarray(theta.hidden_bias)
         self.x, self.mean = backend.asarray(np.array(x, order="C")), backend.empty(*x.shape)
         self.p, self.h = (backend.empty(len(self.a), len(x)).T for _ in range(2))
 
     def up(self) -> None:
         """Draw `h` given `x`."""
-        self.backend.product(self.x, self.W, self.p)
-        self.backend.sigmoid(self.p, self.a)
-        self.backend.draw(self.p, self.h, self.rng)
+        self.backend.respond(self.x, (self.W, self.a), self.p, self.h, self.rng)
 
     def down(self, beta: float = 1, bias: Array = None) -> None:
-        """Set `mean` given `h`, with the weights scaled by `beta`."""
-        self.backend.product(self.h, self.W.T, self.mean, scale=beta)
-        self.backend.sigmoid(self.mean, self.b if bias is None else bias)
-
-    def draw(self) -> None:
-        """Draw `x` from `mean`."""
-        self.backend.draw(self.mean, self.x, self.rng)
+        """Set `mean` given `h`, with the weights scaled by `beta`, and draw `x` from it."""
+        layer = self.W_T, self.b if bias is None else bias
+        self.backend.respond(self.h, layer, self.mean, self.x, self.rng, beta)
 
 
 def _blocks(
     x: Array, theta: Parameters, n_steps: int, rng: np.random.Generator, backend: Backend
 ) -> Iterator[tuple[slice, Chains]]:
     """Chains from the states `x`, so few at a time that they stay in the processor's cache."""
-    with for_gibbs_steps(backend, len(x) * n_steps * theta.weights.size) as fast:
+    # A fit shares the cost of loading Numba among its epochs. One call needs ten times the work.
+    with for_gibbs_steps(backend, len(x) * n_steps * theta.weights.size / 10) as fast:
         for block in chunks(len(x), 4 * max(theta.weights.shape)):
             yield block, Chains(x[block], theta, rng, fast)
 
@@ -61,7 +57,6 @@ def hidden_ends(
         for _ in range(n_steps - 1):
             chains.up()
             chains.down()
-            chains.draw()
         chains.up()
         ends.append(backend.to_numpy(chains.h))
     return np.concatenate(ends)
@@ -82,8 +77,8 @@ def filled_in(
         parts = missing[block], np.where(missing[block], 0, known[block]), 0 * mean[block]
         free, fixed, total = (backend.asarray(np.ascontiguousarray(part)) for part in parts)
         chains.mean[:] = chains.x
+        chains.backend.draw(chains.mean, chains.x, chains.rng)
         for k in range(n_steps):
-            chains.draw()
             chains.x *= free
             chains.x += fixed
             chains.up()
@@ -106,7 +101,6 @@ def walk(chains: Chains, heights: Sequence[float], base_bias: Array) -> Array:
         for before, beta in pairwise(heights[first : first + STRETCH + 1]):
             backend.draw(chains.p, chains.h, chains.rng)
             chains.down(before, base + before * rise)
-            chains.draw()
             backend.product(rise[None], chains.x.T, visible_gain, scale=beta - before)
             backend.product(chains.x, chains.W, chains.p)
             total = total + visible_gain[0] + backend.anneal(chains.p, chains.a, before, beta)

@@ -2,19 +2,22 @@
 
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend, NumpyBackend, TorchBackend
 from mnrbm.engine.passes import Passes
-from mnrbm.engine.randomness import random_bits
 from mnrbm.overlap import MixedNorm
 
 LEAST_WORK = 1e9  # rows × weights. A smaller job is over before Numba has been loaded.
+MAY_START_THREADS = sys.platform != "darwin"  # where a second OpenMP library can crash the first
 SCALARS = int, float, np.generic
 
 
@@ -35,6 +38,32 @@ def fastest(backend: Backend, work: float) -> Backend:
     if isinstance(backend, TorchBackend):
         return CompiledTorch(backend.xp, backend.device, backend.precision)
     return CompiledNumpy()
+
+
+def carry_for(momentum: float) -> float:
+    """A BLAS scales its output in a pass of its own. So it only adds, and ours scales by this."""
+    return momentum if momentum > 0.01 else 1.0
+
+
+@cache
+def _threading_layer() -> str:
+    """Start Numba's threads, and name their library."""
+    with ThreadpoolController().limit(limits=None):  # which puts OpenMP's count back afterwards
+        _kernels().numba.get_num_threads()
+    return _kernels().numba.threading_layer()
+
+
+@contextmanager
+def numba_threads(n_threads: int) -> Iterator[int]:
+    """Let the loops have up to so many threads for a while."""
+    _threading_layer()
+    numba = _kernels().numba
+    before, n_threads = numba.get_num_threads(), min(n_threads, numba.config.NUMBA_NUM_THREADS)
+    numba.set_num_threads(n_threads)
+    try:
+        yield n_threads
+    finally:
+        numba.set_num_threads(before)
 
 
 class Compiled(Passes):
@@ -58,6 +87,13 @@ class Compiled(Passes):
     def _flat(self, value: Any) -> Any:
         return np.float32(value) if isinstance(value, SCALARS) else self._view(value).ravel("K")
 
+    def _bits(self, size: int, rng: np.random.Generator) -> Array:
+        """What `random_bits` gives for a `random_stream`, without a call for each number."""
+        state, draws = rng.bit_generator.state, np.empty((size + 3) // 4, np.uint64)
+        _kernels().compiled(_kernels().sfc64, False)(state["state"]["state"], draws)
+        rng.bit_generator.state = state
+        return draws.view(np.uint16)[:size]
+
     def sigmoid(self, z: Array, bias: Array) -> None:
         z, bias = self._view(z), self._view(bias)
         if z.flags.c_contiguous:
@@ -66,10 +102,10 @@ class Compiled(Passes):
             self._run("sigmoid_with_row_bias", z.T, bias)
 
     def draw(self, p: Array, out: Array, rng: np.random.Generator) -> None:
-        self._run_flat("draw", p, random_bits(math.prod(p.shape), rng), out)
+        self._run_flat("draw", p, self._bits(math.prod(p.shape), rng), out)
 
     def dropout_mask(self, out: Array, rate: float, rng: np.random.Generator) -> None:
-        self._run_flat("dropout_mask", random_bits(math.prod(out.shape), rng), 1 - rate, out)
+        self._run_flat("dropout_mask", self._bits(math.prod(out.shape), rng), 1 - rate, out)
 
     def penalise(self, p: Array, penalty: Any, gain: Any, shift: Any, out: Array) -> None:
         if type(penalty) is not MixedNorm:
@@ -100,8 +136,7 @@ class Compiled(Passes):
         if rounded is not W:
             update = self.rounded_product(*factors, like=V)
             return self._run_flat("move_and_round", W, V, update, rate, mu, decay, rounded)
-        # A BLAS scales its output in a pass of its own. So it only adds, and our pass scales.
-        carry = mu if mu > 0.01 else 1.0
+        carry = carry_for(mu)
         self.product(*factors, V, scale=rate / carry, keep=mu / carry)
         self._run_flat("move", W, V, carry, decay)
 
@@ -129,8 +164,9 @@ class CompiledTorch(Compiled, TorchBackend):
 
     def __init__(self, torch: Any, device: Any, precision: str) -> None:
         super().__init__(torch, device, precision)
-        self._n_threads = min(torch.get_num_threads(), _kernels().numba.config.NUMBA_NUM_THREADS)
-        self._is_parallel = self._n_threads > 1 and _shares_threads(torch)
+        # Only on Linux is Numba's OpenMP the very library that PyTorch has loaded.
+        may_share = sys.platform == "linux" and torch.get_num_threads() > 1
+        self._is_parallel = may_share and _threading_layer() == "omp"
 
     def _view(self, array: Array) -> Array:
         if not isinstance(array, self.xp.Tensor):
@@ -140,23 +176,5 @@ class CompiledTorch(Compiled, TorchBackend):
         return array.numpy()
 
     def _run(self, name: str, *arguments: Any) -> None:
-        if not self._is_parallel:
-            return super()._run(name, *arguments)
-        kernels = _kernels()
-        before = kernels.numba.get_num_threads()
-        kernels.numba.set_num_threads(self._n_threads)
-        try:
+        with numba_threads(self.xp.get_num_threads()) if self._is_parallel else nullcontext():
             super()._run(name, *arguments)
-        finally:
-            kernels.numba.set_num_threads(before)
-
-
-@cache
-def _shares_threads(torch: Any) -> bool:
-    """Whether Numba runs on OpenMP. On Linux, that is the library that PyTorch has loaded."""
-    if sys.platform != "linux":  # where merely to start a second pool can crash the first
-        return False
-    numba, n_threads = _kernels().numba, torch.get_num_threads()
-    numba.get_num_threads()  # starts its threads, and sets OpenMP's count to its own
-    torch.set_num_threads(n_threads)
-    return numba.threading_layer() == "omp"

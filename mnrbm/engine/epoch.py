@@ -50,7 +50,13 @@ def working_copy(state: State, settings: Settings, backend: Backend) -> State:
         state.penalty_velocity = at_rest(state.theta)
     if settings.persistent and state.chains is None:
         state.chains = np.zeros((settings.batch_size, len(state.theta.hidden_bias)))
-    return convert(state, lambda array: backend.asarray(np.array(array, order="F")))
+
+    def by_column(array: Array) -> Array:
+        copy = backend.empty(*array.shape[::-1])
+        copy[:] = backend.asarray(array.T)
+        return copy.T if copy.ndim == 2 else copy
+
+    return convert(state, by_column)
 
 
 def fast_epoch(

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numba import prange
 from numba.core import event
-from numpy import float32, int32, uint16, uint32
+from numpy import float32, int32, uint16, uint32, uint64
 
 from mnrbm.energy import Array
 
@@ -106,6 +106,16 @@ def sigmoid_with_column_bias(z: Array, bias: Array) -> None:
         line = z[row]
         for i in range(len(line)):
             line[i] = logistic(line[i] + bias[i])
+
+
+def sfc64(state: Array, out: Array) -> None:
+    """The next numbers of NumPy's generator of that name. Its state moves on."""
+    a, b, c, count = state
+    for i in range(len(out)):
+        out[i] = drawn = a + b + count
+        a, b, count = b ^ (b >> uint64(11)), c + (c << uint64(3)), count + uint64(1)
+        c = ((c << uint64(24)) | (c >> uint64(40))) + drawn
+    state[0], state[1], state[2], state[3] = a, b, c, count
 
 
 def draw(p: Array, bits: Array, out: Array) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mnrbm.backpropagation import LOGIT_LIMIT, Arithmetic
 from mnrbm.energy import Array
+from mnrbm.stacking import Layer
 
 # Products of tiny slopes would be subnormal, and slow. Adding this and taking it away rounds
 # anything below 1e-22 to zero.
@@ -29,6 +30,10 @@ class Passes(Arithmetic):
         self.product(a, self.rounded(b), out)
         return out
 
+    def factor(self, array: Array) -> Array:
+        """The array, or a copy, in the form that suits the right side of many products."""
+        return self.rounded(array)
+
     def logistic(self, z: Array, bias: Array) -> Array:
         self.sigmoid(z, bias)
         return z
@@ -42,6 +47,21 @@ class Passes(Arithmetic):
         self.uniform(out, rng)
         out += p
         self.xp.floor(out, out=out)
+
+    def respond(
+        self,
+        a: Array,
+        layer: Layer,
+        out: Array,
+        states: Array = None,
+        rng: Any = None,
+        scale: float = 1,
+    ) -> None:
+        """out ← σ(scale · a W + bias). Any `states`, of the same layout, are drawn from that."""
+        self.product(a, layer[0], out, scale)
+        self.sigmoid(out, layer[1])
+        if states is not None:
+            self.draw(out, states, rng)
 
     def dropout_mask(self, out: Array, rate: float, rng: np.random.Generator) -> None:
         """0 with probability `rate`, and otherwise 1 / (1 - rate)."""

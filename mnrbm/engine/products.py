@@ -1,117 +1,116 @@
-"""Matrix products as loops for Numba, one share for each thread. The book's appendix on the fused
-step explains them. Arrays are float32, and stored by row or by column."""
+"""Matrix products as loops for Numba, one share for each thread, with the passes that follow them.
+
+Arrays are float32. A result is contiguous and arrives as `lines`: itself if it is stored by row,
+and its transpose if it is stored `by_column`.
+"""
 
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import prange, types
 from numba.extending import get_cython_function_address
-from numpy import float32, intp
+from numpy import float32, intp, uint64
 
 from mnrbm.energy import Array
-from mnrbm.engine.kernels import OPTIONS, compiled
-from mnrbm.engine.vectors import (
-    BLOCK,
-    PANEL,
-    copy_block,
-    load,
-    plus_product,
-    store,
-    turn_block,
-    zeros,
-)
+from mnrbm.engine.kernels import COIN, ZERO, compiled, logistic
+from mnrbm.engine.tiles import Block, block_product, blocks, copy, helper, mark
+from mnrbm.engine.vectors import PANEL, WORD, use_whole_vectors
 
-DEPTH = 112  # the rows of a tile, which then takes 28 kB and stays in the nearest cache
-LINE = 4 * PANEL  # bytes
 PLAIN, TURNED = b"NT"
-helper = numba.njit(**OPTIONS)
 
 add_symbol("mnrbm_sgemm", get_cython_function_address("scipy.linalg.cython_blas", "sgemm"))
 sgemm = types.ExternalFunction("mnrbm_sgemm", types.void(*[types.intp] * 13))
 
 
 @helper
-def _aligned(n_rows: int) -> Array:
-    """A panel that starts on a cache line. A load across two of those takes twice as long."""
-    room = np.empty(n_rows * PANEL + 16, float32)
-    start = -intp(room.ctypes.data) % 64 // 4
-    return room[start : start + n_rows * PANEL].reshape(n_rows, PANEL)
+def _put(sums: Array, lines: Array, by_column: bool, block: Block, keep: Any) -> Block:
+    """Add a block's sums to keep · the result. Returns the block's place among the lines."""
+    top, bottom, left, right = block
+    place = (left, right, top, bottom) if by_column else block
+    part = lines[place[0] : place[1], place[2] : place[3]]
+    copy(sums[:, : right - left], part.T if by_column else part, keep)
+    return place
 
 
 @helper
-def _copy(source: Array, target: Array, keep: Any) -> None:
-    """target ← source + keep · target, whichever way each is stored."""
-    n_rows, n_columns = source.shape
-    rows, columns = n_rows - n_rows % BLOCK, n_columns - n_columns % BLOCK
-    (down, right), (lower, further) = source.strides, target.strides
-    step, stride, turns = max(down, right), max(lower, further), (down < right) != (lower < further)
-    if down < right or lower < further:  # follow the memory of the large array
-        down, right, lower, further, rows, columns = right, down, further, lower, columns, rows
-    for i in range(0, rows, BLOCK):
-        for j in range(0, columns, BLOCK):
-            read = intp(source.ctypes.data) + i * down + j * right
-            written = intp(target.ctypes.data) + i * lower + j * further
-            if turns:
-                turn_block(read, step, written, stride, keep)
-            else:
-                copy_block(read, step, written, stride, keep)
-    for i in range(n_rows):
-        for j in range(
-            n_columns - n_columns % BLOCK if i < n_rows - n_rows % BLOCK else 0, n_columns
-        ):
-            target[i, j] = source[i, j] + (keep * target[i, j] if keep else float32(0))
+def _respond(
+    sums: Array,
+    bias: Array,
+    lines: Array,
+    by_column: bool,
+    block: Block,
+    bits: Array,
+    states: Array,
+) -> None:
+    use_whole_vectors()
+    own = np.zeros(PANEL, float32)
+    for j in range(block[3] - block[2]):
+        own[j] = bias[block[2] + j]
+    for i in range(len(sums)):
+        for j in range(PANEL):
+            sums[i, j] = logistic(sums[i, j] + own[j])
+    first, last, start, stop = _put(sums, lines, by_column, block, ZERO)
+    for i in range(first, last if len(bits) else first):
+        p, coins, drawn = lines[i, start:stop], bits[i, start:stop], states[i, start:stop]
+        for j in range(len(p)):
+            drawn[j] = np.floor(p[j] + float32(coins[j]) * COIN)
 
 
 @helper
-def _list_row(row: Array, scale: Any, places: Array, values: Array, ends: Array) -> None:
-    """A row's non-zeros, each with its place in its tile, and where each tile's list ends."""
-    count = np.uintp(0)
-    for tile in range(len(ends) - 1):
-        part = row[tile * DEPTH : (tile + 1) * DEPTH]
-        for k in range(len(part)):  # with no branch, which the processor could not foresee
-            places[count], values[count] = k, scale * part[k]
-            count += np.uintp(part[k] != 0)
-        ends[tile + 1] = count
+def _move(sums: Array, V: Array, W: Array, block: Block, carry: Any, decay: Any) -> None:
+    use_whole_vectors()
+    first, last, start, stop = _put(sums, V, True, block, carry)
+    for i in range(first, last):
+        velocity, weights = V[i, start:stop], W[i, start:stop]
+        for j in range(len(weights)):
+            velocity[j] -= decay * weights[j]
+            weights[j] += velocity[j]
 
 
-@helper
-def _panel(lists: Any, b: Array, out: Array, keep: Any) -> None:
-    """The product for up to PANEL columns."""
-    (places, values, ends), width = lists, b.shape[1]
-    tile, totals = _aligned(DEPTH), _aligned(len(out))
-    if width < PANEL:
-        tile[:] = 0
-    for t in range(ends.shape[1] - 1):
-        rows = b[t * DEPTH : (t + 1) * DEPTH]
-        _copy(rows, tile[: len(rows), :width], float32(0))
-        for i in range(len(out)):
-            own = intp(totals.ctypes.data) + i * LINE
-            sums = load(own) if t else zeros()
-            for n in range(ends[i, t], ends[i, t + 1]):
-                row = load(intp(tile.ctypes.data) + intp(places[i, np.uintp(n)]) * LINE)
-                sums = plus_product(sums, values[i, np.uintp(n)], row)
-            store(sums, own)
-    _copy(totals[:, :width], out, keep)
-    tile[0, 0] = 0  # raw addresses do not keep an array alive
+def sparse_product(
+    a: Array, b: Array, scale: Any, n_shares: int, lines: Array, by_column: bool, keep: Any
+) -> None:
+    """result ← scale · a b + keep · result, at a cost that follows the non-zeros of `a`."""
+    masks = np.empty((-(-len(b) // WORD), len(a)), uint64)
+    for word in prange(len(masks)):
+        mark(a[:, word * WORD : (word + 1) * WORD], masks[word])
+    for share in prange(n_shares):
+        for block in blocks(len(a), b.shape[1], intp(share), n_shares):
+            _put(block_product(a, masks, b, scale, block), lines, by_column, block, keep)
 
 
-def sparse_product(a: Array, b: Array, out: Array, scale: Any, keep: Any) -> None:
-    """out ← scale · a b + keep · out, at a cost that follows the non-zeros of `a`."""
-    places, values = (
-        np.empty((len(a), len(b) + 1), np.uint8),
-        np.empty((len(a), len(b) + 1), float32),
-    )
-    ends = np.empty((len(a), 1 - (-len(b) // DEPTH)), intp)
-    for i in prange(len(a)):
-        ends[i, 0] = 0
-        _list_row(a[i], scale, places[i], values[i], ends[i])
-    for panel in prange(-(-b.shape[1] // PANEL)):
-        first = panel * PANEL
-        _panel(
-            (places, values, ends), b[:, first : first + PANEL], out[:, first : first + PANEL], keep
-        )
+def sparse_response(
+    a: Array,
+    b: Array,
+    scale: Any,
+    n_shares: int,
+    lines: Array,
+    by_column: bool,
+    bias: Array,
+    bits: Array,
+    states: Array,
+) -> None:
+    """result ← σ(scale · a b + bias). If there are random `bits`, `states` are drawn from it."""
+    masks = np.empty((-(-len(b) // WORD), len(a)), uint64)
+    for word in prange(len(masks)):
+        mark(a[:, word * WORD : (word + 1) * WORD], masks[word])
+    for share in prange(n_shares):
+        for block in blocks(len(a), b.shape[1], intp(share), n_shares):
+            sums = block_product(a, masks, b, scale, block)
+            _respond(sums, bias, lines, by_column, block, bits, states)
+
+
+def sparse_move(
+    a: Array, b: Array, scale: Any, n_shares: int, V: Array, W: Array, carry: Any, decay: Any
+) -> None:
+    """V ← carry · V + scale · a b - decay · W, and then W ← W + V. Both are stored by column."""
+    masks = np.empty((-(-len(b) // WORD), len(a)), uint64)
+    for word in prange(len(masks)):
+        mark(a[:, word * WORD : (word + 1) * WORD], masks[word])
+    for share in prange(n_shares):
+        for block in blocks(len(a), b.shape[1], intp(share), n_shares):
+            _move(block_product(a, masks, b, scale, block), V, W, block, carry, decay)
 
 
 @helper
@@ -142,7 +141,7 @@ def _gemm(a: Array, b: Array, out: Array, scale: Any, keep: Any) -> None:
     turns[0] = sizes[0] = numbers[0] = 0  # raw addresses do not keep an array alive
 
 
-def dense_product(a: Array, b: Array, out: Array, scale: Any, keep: Any, n_shares: int) -> None:
+def dense_product(a: Array, b: Array, scale: Any, n_shares: int, out: Array, keep: Any) -> None:
     """The same by the BLAS. `out` is stored by column, and its longer side is shared out."""
     size = -(-max(out.shape) // n_shares)
     for share in prange(-(-max(out.shape) // size)):
@@ -160,12 +159,19 @@ def densities(a: Array) -> tuple[float, float]:
     return 2 * counts[0] / rows.size, 2 * counts[1] / rows.size
 
 
-def compiled_for(parallel: bool) -> tuple[Any, Any, Any]:
-    """The three loops. Each is compiled once for all layouts, and not for each mix of them."""
-    read = types.Array(types.float32, 2, "A", readonly=True)
-    product = read, read, types.float32[:, :], types.float32, types.float32
-    return (
-        compiled(densities, False, (read,)),
-        compiled(sparse_product, parallel, product),
-        compiled(dense_product, parallel, (*product, types.intp)),
-    )
+_ANY = types.Array(types.float32, 2, "A", readonly=True)
+_LINES, _NUMBER = types.float32[:, ::1], types.float32
+_FACTORS = _ANY, _ANY, _NUMBER, types.intp
+_BIAS = types.Array(types.float32, 1, "A", readonly=True)
+
+
+class Loops:
+    """The loops, each compiled once for all layouts, and not for each mix of them."""
+
+    def __init__(self, parallel: bool) -> None:
+        result, draws = (_LINES, types.boolean), (types.uint16[:, ::1], _LINES)
+        self.densities = compiled(densities, False, (_ANY,))
+        self.dense = compiled(dense_product, parallel, (*_FACTORS, types.float32[:, :], _NUMBER))
+        self.sparse = compiled(sparse_product, parallel, (*_FACTORS, *result, _NUMBER))
+        self.respond = compiled(sparse_response, parallel, (*_FACTORS, *result, _BIAS, *draws))
+        self.move = compiled(sparse_move, parallel, (*_FACTORS, _LINES, _LINES, _NUMBER, _NUMBER))

@@ -1,21 +1,29 @@
 """The backend of Gibbs steps in NumPy, whose products skip zeros."""
 
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mnrbm.energy import Array
-from mnrbm.engine.backends import Backend
-from mnrbm.engine.compiled import CompiledNumpy, fastest
+from mnrbm.engine.backends import Backend, aligned
+from mnrbm.engine.compiled import (
+    MAY_START_THREADS,
+    CompiledNumpy,
+    carry_for,
+    fastest,
+    numba_threads,
+)
+from mnrbm.stacking import Layer
 
-MOST_DENSITY = 0.4  # above this share of non-zeros, the BLAS is the faster
+MOST_DENSITY = 0.5  # above this share of non-zeros, the BLAS is the faster
 LEAST_SIDE = 16  # a thinner product is not worth sharing out
+NO_BITS = np.empty((0, 0), np.uint16)
 _HOME = os.getpid()  # a forked child must not touch its parent's threads
 _CORES = threading.Lock()  # and not every pool of Numba's can serve two callers at once
 
@@ -36,50 +44,81 @@ def for_gibbs_steps(backend: Backend, work: float) -> Iterator[Backend]:
     if not isinstance(backend, CompiledNumpy):
         yield backend
         return
-    n_threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
-    may_share = sys.platform == "linux" and os.getpid() == _HOME  # see `_shares_threads`
-    if n_threads > 1 and may_share and _CORES.acquire(blocking=False):
-        numba = _started_numba()
-        before = numba.get_num_threads()
+    # Apple's BLAS is not among these. It has matrix hardware of its own, and keeps all products.
+    n_threads = min((library.num_threads for library in _blas().lib_controllers), default=0)
+    if n_threads > 1 and MAY_START_THREADS and os.getpid() == _HOME and _CORES.acquire(False):
         try:
-            numba.set_num_threads(n_threads := min(n_threads, numba.config.NUMBA_NUM_THREADS))
-            with _blas().limit(limits=1):
+            with numba_threads(n_threads) as n_threads, _blas().limit(limits=1):
                 yield SparseNumpy(n_threads)
         finally:
-            numba.set_num_threads(before)
             _CORES.release()
     else:
         yield SparseNumpy(1) if n_threads == 1 else backend
 
 
-@cache
-def _started_numba() -> Any:
-    import numba
-
-    with ThreadpoolController().limit(limits=None):  # which puts OpenMP's count back afterwards
-        numba.get_num_threads()
-    return numba
+def _lines(array: Array) -> Array:
+    return array if array.flags.c_contiguous else array.T
 
 
 class SparseNumpy(CompiledNumpy):
     """All its passes and products run on Numba's threads, unless there is to be only one."""
 
     def __init__(self, n_threads: int) -> None:
-        from mnrbm.engine.products import compiled_for
+        from mnrbm.engine.products import Loops
 
         super().__init__()
         self._n_threads, self._is_parallel = n_threads, n_threads > 1
-        self._densities, self._sparse, self._dense = compiled_for(self._is_parallel)
+        self._loops = Loops(self._is_parallel)
+
+    def factor(self, array: Array) -> Array:
+        """A copy whose rows start on cache lines, so that its tiles can be read where they lie."""
+        width = (-(-array.shape[1] // 16) | 1) * 16  # an odd number of lines spreads over the cache
+        copy = aligned(len(array) * width).reshape(-1, width)[:, : array.shape[1]]
+        copy[:] = array
+        return copy
+
+    def _densities(self, a: Array, b: Array) -> tuple[float, float] | None:
+        """Those of each half of the columns of `a`, unless our loops do not suit the product."""
+        is_suited = min(*a.shape, *b.shape) >= LEAST_SIDE and 4 in a.strides and 4 in b.strides
+        return self._loops.densities(a) if is_suited else None
 
     def product(self, a: Array, b: Array, out: Array, scale: float = 1, keep: float = 0) -> None:
-        if min(*a.shape, *b.shape) < LEAST_SIDE or not all(4 in m.strides for m in (a, b, out)):
-            return super().product(a, b, out, scale, keep)
-        first, second = self._densities(a)
-        if first + second < 2 * MOST_DENSITY:
-            return self._sparse(a, b, out, scale, keep)
-        if first < MOST_DENSITY and second > 0.9:  # sparse data, stacked on their reconstruction
-            half = len(b) // 2
-            self._sparse(a[:, :half], b[:half], out, scale, keep)
-            a, b, keep = a[:, half:], b[half:], 1
-        a, b, out = (a, b, out) if out.strides[0] == 4 else (b.T, a.T, out.T)
-        self._dense(a, b, out, scale, keep, self._n_threads)
+        if not (densities := self._densities(a, b)):
+            super().product(a, b, out, scale, keep)
+        elif sum(densities) < 2 * MOST_DENSITY:
+            self._loops.sparse(
+                a, b, scale, self._n_threads, lines := _lines(out), lines is not out, keep
+            )
+        else:
+            a, b, out = (a, b, out) if out.strides[0] == 4 else (b.T, a.T, out.T)
+            self._loops.dense(a, b, scale, self._n_threads, out, keep)
+
+    def respond(
+        self,
+        a: Array,
+        layer: Layer,
+        out: Array,
+        states: Array = None,
+        rng: Any = None,
+        scale: float = 1,
+    ) -> None:
+        if not sum(self._densities(a, layer[0]) or (1, 1)) < 2 * MOST_DENSITY:
+            return super().respond(a, layer, out, states, rng, scale)
+        lines, draws = _lines(out), (NO_BITS, _lines(out))
+        if states is not None:
+            draws = self._bits(out.size, rng).reshape(lines.shape), _lines(states)
+        self._loops.respond(
+            a, layer[0], scale, self._n_threads, lines, lines is not out, layer[1], *draws
+        )
+
+    def accelerate(
+        self, W: Array, V: Array, rounded: Array, factors: Any, rate: float, mu: float, decay: float
+    ) -> None:
+        (a, b), (first, second) = factors, self._densities(*factors) or (1, 1)
+        if first < MOST_DENSITY < second:  # sparse data, stacked on their reconstruction
+            half, carry = len(b) // 2, carry_for(mu)
+            self.product(a[:, half:], b[half:], V, rate / carry, mu / carry)
+            a, b, mu = a[:, :half], b[:half], carry
+        elif first + second >= 2 * MOST_DENSITY:
+            return super().accelerate(W, V, rounded, factors, rate, mu, decay)
+        self._loops.move(a, b, rate, self._n_threads, V.T, W.T, mu, decay)

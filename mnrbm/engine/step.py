@@ -21,7 +21,7 @@ class Workspace:
         self.weights = backend.rounded(theta.weights)  # as the products read them
         self.visible = backend.empty(n_rows + n_chains, n_visible)  # x over x̃
         self.x, self.x_tilde = self.visible[:n_rows], self.visible[n_rows:]
-        self.visible_noise = backend.empty(n_chains, n_visible)
+        self.visible_means = backend.empty(n_chains, n_visible)
         # Hidden arrays are stored unit by unit, so a group's sum adds whole runs of memory.
         self.hidden = backend.empty(n_hidden, n_rows + n_chains).T  # penalised p over -p̃
         self.p = backend.empty(n_hidden, n_rows).T
@@ -55,17 +55,19 @@ def positive_phase(work: Workspace, settings: Settings, backend: Backend) -> Non
         backend.penalise(p, penalty, -settings.penalty_strength, 0, work.hidden)
 
 
-def upward(x: Array, state: State, out: Array, backend: Backend, weights: Array = None) -> None:
+def upward(
+    x: Array,
+    state: State,
+    work: Workspace,
+    out: Array,
+    backend: Backend,
+    states: Array = None,
+    rng: Any = None,
+) -> None:
     """Eq. 4 for the hidden units. It first centres `x`, in place, if the state has an offset."""
     if state.offset is not None:
         x -= state.offset
-    backend.product(x, state.theta.weights if weights is None else weights, out)
-    backend.sigmoid(out, state.theta.hidden_bias)
-
-
-def draw(p: Array, out: Array, rng: np.random.Generator, backend: Backend) -> None:
-    """Binary states with probabilities `p`, into an array of the same layout."""
-    backend.draw(p, out, rng)
+    backend.respond(x, (work.weights, state.theta.hidden_bias), out, states, rng)
 
 
 def negative_phase(
@@ -77,25 +79,23 @@ def negative_phase(
     backend: Backend,
 ) -> None:
     """Run the Gibbs chains, and leave their ends in `work.x_tilde` and `work.p_tilde`."""
-    for k in range(settings.n_gibbs_steps):
-        if k == 0 and settings.persistent:
-            work.h[:] = state.chains
-        else:
-            draw(work.p if k == 0 else work.p_tilde, work.h, rng, backend)
-        backend.product(work.h, work.weights.T, work.x_tilde)
+    h, down = (
+        state.chains if settings.persistent else work.h,
+        (work.weights.T, state.theta.visible_bias),
+    )
+    for n_left in reversed(range(settings.n_gibbs_steps)):
         if units:  # a table's: they are drawn on the host, by their own object
+            backend.product(h, work.weights.T, work.x_tilde)
             work.x_tilde += state.theta.visible_bias
             mean = units.respond(backend.to_numpy(work.x_tilde))
             drawn = units.draw(mean, FastCoins(rng, "F")) if settings.sample_visible else mean
             work.x_tilde[:] = backend.asarray(drawn)
+        elif settings.sample_visible:
+            backend.respond(h, down, work.visible_means, work.x_tilde, rng)
         else:
-            backend.sigmoid(work.x_tilde, state.theta.visible_bias)
-            if settings.sample_visible:
-                draw(work.x_tilde, work.visible_noise, rng, backend)
-                work.x_tilde[:] = work.visible_noise
-        upward(work.x_tilde, state, work.p_tilde, backend, work.weights)
-    if settings.persistent:
-        draw(work.p_tilde, state.chains, rng, backend)
+            backend.respond(h, down, work.x_tilde)
+        states = h if n_left or settings.persistent else None
+        upward(work.x_tilde, state, work, work.p_tilde, backend, states, rng)
 
 
 def cd_step(state: State, work: Workspace, settings: Settings, backend: Backend) -> None:
@@ -117,8 +117,7 @@ def penalty_only_step(state: State, work: Workspace, settings: Settings, backend
     """Step 2 of Algorithm 1: the penalty alone, at the parameters that CD has just left."""
     assert state.penalty_velocity is not None
     n_rows, (W, _, a), (v_W, _, v_a) = len(work.x), state.theta, state.penalty_velocity
-    backend.product(work.x, work.weights, work.p)
-    backend.sigmoid(work.p, a)
+    backend.respond(work.x, (work.weights, a), work.p)
     push = penalty_push(work.p, settings)
     rate, momentum = settings.learning_rate / n_rows, settings.momentum
     backend.product(work.ones[:, :n_rows], push, v_a[None], scale=rate, keep=momentum)
@@ -146,7 +145,7 @@ def step(
 ) -> None:
     """Learn from one batch, in place, with the library's units and the settings' own chains."""
     work.x[:] = x
-    upward(work.x, state, work.p, backend, work.weights)
+    upward(work.x, state, work, work.p, backend, None if settings.persistent else work.h, rng)
     units = state.units and state.units.given(backend.to_numpy(x))
     negative_phase(state, units, work, settings, rng, backend)
     learn(state, work, settings, backend)
@@ -163,6 +162,6 @@ def step_from_ends(
     """Learn from one batch, in place, given the ends of chains that a sampler has run."""
     work = workspace(len(x), len(x_tilde))
     work.x[:], work.x_tilde[:] = x, x_tilde
-    upward(work.x, state, work.p, backend, work.weights)
-    upward(work.x_tilde, state, work.p_tilde, backend, work.weights)
+    upward(work.x, state, work, work.p, backend)
+    upward(work.x_tilde, state, work, work.p_tilde, backend)
     learn(state, work, settings, backend)

@@ -7,9 +7,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
-PANEL, BLOCK = 64, 8  # the sums of one row that are held at once; the side of a copied square
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+PANEL = 128 if "+avx512f" in _FEATURES else 64  # the sums of a row that are held at once
+BLOCK, WORD = 8, 64  # the side of a copied square; the entries that one mask covers
 FLOAT, INDEX = ir.FloatType(), ir.IntType(32)
 
 
@@ -72,6 +75,40 @@ def store(_: Any, sums: Any, address: Any) -> Any:
 def plus_product(_: Any, sums: Any, factor: Any, row: Any) -> Any:
     return SUMS(SUMS, types.float32, SUMS), lambda _, builder, __, given: _plus_product(
         builder, *given
+    )
+
+
+@intrinsic
+def number(_: Any, address: Any) -> Any:
+    return types.float32(types.intp), lambda _, builder, __, given: builder.load(
+        builder.inttoptr(given[0], FLOAT.as_pointer())
+    )
+
+
+@intrinsic
+def nonzeros(_: Any, address: Any) -> Any:
+    """A bit for each of the next WORD numbers, which is set unless the number is 0."""
+
+    def code(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        numbers = builder.load(_at(builder, given[0], WORD), align=4)
+        differ = builder.fcmp_unordered("!=", numbers, ir.Constant(numbers.type, None))
+        return builder.bitcast(differ, ir.IntType(WORD))
+
+    return types.uint64(types.intp), code
+
+
+@intrinsic
+def lowest_bit(_: Any, mask: Any) -> Any:
+    return types.intp(types.uint64), lambda _, builder, __, given: builder.cttz(
+        given[0], ir.IntType(1)(1)
+    )
+
+
+@intrinsic
+def use_whole_vectors(_: Any) -> Any:
+    """Left to itself, LLVM vectorises the caller's loops for half of an AVX-512 register."""
+    return types.void(), lambda _, builder, *__: set.add(
+        builder.function.attributes, '"prefer-vector-width"="512"'
     )
 
 

@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mnrbm.energy import Array
-from mnrbm.engine.batches import chunks, dense, from_unit, to_unit
+from mnrbm.engine.batches import chunks, dense, from_unit, sparse_to_unit, stays_sparse, to_unit
 from mnrbm.estimators import table
 from mnrbm.estimators.checks import check_complete
 from mnrbm.estimators.frames import as_output, in_order, input_names
@@ -243,7 +243,10 @@ class Model(BaseEstimator):
 
     def encode(self, X: Any, layers: list[Layer]) -> Array:
         """The rows, passed up through these layers."""
-        return self.apply(lambda x: propagate(x, layers), X, max(len(bias) for _, bias in layers))
+        if sparse.issparse(X):  # SciPy would otherwise copy the weights for each chunk
+            layers = [(np.ascontiguousarray(weights), bias) for weights, bias in layers]
+        width = max(len(bias) for _, bias in layers)
+        return self.apply(lambda x: propagate(x, layers), X, width, takes_sparse=True)
 
     def visible_means(self, h: Array) -> Array:
         """From the top layer down to the means of the first layer's visible units."""
@@ -251,12 +254,16 @@ class Model(BaseEstimator):
             h = rbm.units().mean(h, rbm.parameters())
         return h
 
-    def apply(self, function: Callable[[Array], Array], X: Any, width: int) -> Array:
+    def apply(
+        self, function: Callable[[Any], Array], X: Any, width: int, takes_sparse: bool = False
+    ) -> Array:
         """Apply `function`, whose arrays are at most `width` wide, to the scaled rows of `X`."""
         X, result = self._later_rows(X), None
         dtype = np.float32 if X.dtype == np.float32 else np.float64
-        for chunk in chunks(X.shape[0], max(width, X.shape[1])):
-            part = function(self._settled(to_unit(X[chunk], self.input_range_, dtype)))
+        is_sparse = takes_sparse and stays_sparse(X, self.input_range_)
+        scaled = sparse_to_unit if is_sparse else to_unit
+        for chunk in chunks(X.shape[0], width if is_sparse else max(width, X.shape[1])):
+            part = function(self._settled(scaled(X[chunk], self.input_range_, dtype)))
             if result is None:
                 result = np.empty((X.shape[0], *part.shape[1:]), dtype=dtype)
             result[chunk] = part

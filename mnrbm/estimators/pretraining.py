@@ -30,11 +30,13 @@ WEIGHT_LIMIT = 1e3  # a healthy weight stays below about 10
 Steering = tuple[Array, float]  # what `Steered` carries from one batch to the next
 
 
-def epoch_backend(theta: Parameters, rows: LayerInput, engine: str) -> Any:
-    """A context for an epoch, and for its measures too: a BLAS that they woke would spin on."""
-    return for_gibbs_steps(
-        rows.backend, 0 if engine == "plain" else rows.n_seen * theta.weights.size
-    )
+def epoch_backend(theta: Parameters, rows: LayerInput, settings: Settings, engine: str) -> Any:
+    """A context for an epoch, and for its measures too: a BLAS that they woke would spin on.
+
+    The number of epochs has no say, or a fit that is extended would differ from a longer one.
+    """
+    work = rows.n_seen * theta.weights.size * (3 + 2 * settings.n_gibbs_steps) / 5
+    return for_gibbs_steps(rows.backend, 0 if engine == "plain" else work)
 
 
 def train_epoch(
@@ -49,7 +51,7 @@ def train_epoch(
     batches = (x for _, x in rows.batches(rows.shuffled(rng), settings.batch_size))
     epoch = plain_epoch if engine == "plain" else fast_epoch
     # A diverging run is reported once, below.
-    with epoch_backend(state.theta, rows, engine) as backend, np.errstate(all="ignore"):
+    with epoch_backend(state.theta, rows, settings, engine) as backend, np.errstate(all="ignore"):
         new = epoch(batches, state, settings, rng, backend)
     if not -WEIGHT_LIMIT < new.theta.weights.min() <= new.theta.weights.max() < WEIGHT_LIMIT:
         raise ArgumentError(

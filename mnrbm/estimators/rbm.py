@@ -268,8 +268,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         X : array, data frame or sparse matrix of shape (n_rows, n_features)
             Rows on the scale of the training data.
         """
-        theta = self.parameters()
-        return self.apply(lambda x: hidden_probabilities(x, theta), X, self._n_features_out)
+        return self.encode(X, self.hidden_layers())
 
     def inverse_transform(self, H: Any) -> Array:
         """The expected input given the hidden layer, on the input's own scale.
@@ -670,7 +669,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         if target:
             self.steering_ = steering_after(settings.penalty, rows.backend)
         position = {"phase": "pretrain", "layer": 0, "epoch": self.n_iter_}
-        with epoch_backend(theta := self.parameters(), rows, self.engine) as backend:
+        with epoch_backend(theta := self.parameters(), rows, settings, self.engine) as backend:
             return position | epoch_record(theta, rows, validation, self.units(), backend)
 
     def _train(

@@ -129,7 +129,7 @@ def test_no_batch_crosses_to_or_from_the_host(small, precision):
     for run, (_, x) in zip(runs, rows.batches(np.arange(300), 10), strict=False):
         step(x, *run, rng, backend)
         assert run[0].theta.weights.is_meta
-    for part in chains.up, chains.down, chains.draw:
+    for part in chains.up, chains.down:
         part()
     assert backend.anneal(chains.p, chains.a, 0.1, 0.2).is_meta
     network = sigmoid_network(unpack(backend.empty(90), [9, 4, 10]), backend)

@@ -33,7 +33,7 @@ def test_any_form_of_input_and_string_labels_give_one_model(small, form):
     model, expected = clone(CLASSIFIER).fit(given, names), clone(CLASSIFIER).fit(X / 255, y)
     assert (model.predict_proba(given) == expected.predict_proba(X / 255)).all()
     assert list(model.predict(given)) == [f"digit {label}" for label in expected.predict(X / 255)]
-    assert (model.dbn_.transform(given) == expected.dbn_.transform(X / 255)).all()
+    assert np.allclose(model.dbn_.transform(given), expected.dbn_.transform(X / 255), 0, 1e-12)
 
 
 def test_importing_the_package_loads_no_extras_and_no_plotting():

@@ -8,14 +8,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
+from scipy.special import expit
 
 from mnrbm import MixedNormRBM, log_partition
 from mnrbm.engine import compiled
+from mnrbm.engine.randomness import random_stream
 from mnrbm.engine.sparse import SparseNumpy
 
 pytest.importorskip("numba")
 pytestmark = pytest.mark.slow
-SIDES = st.sampled_from([3, 16, 23, 64, 65, 112, 113, 250])
+SIDES = st.sampled_from([3, 16, 23, 64, 65, 128, 144, 250, 450])
 DENSITIES = st.sampled_from([(0, 0), (0.02, 0.1), (0.3, 0.3), (0.2, 1), (1, 1)])
 
 
@@ -32,6 +35,47 @@ def test_a_product_of_any_shape_layout_and_density(n_threads, m, k, n, shares, o
     )
     SparseNumpy(n_threads).product(left, right, out, 0.7, 0.5 * keeps)
     assert np.allclose(out, 0.7 * a @ b + 0.5 * keeps * old, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+@settings(max_examples=60, deadline=None)
+@given(SIDES, SIDES, SIDES, DENSITIES, st.text("CF", min_size=2, max_size=2), st.booleans())
+def test_a_response_and_its_draw(n_threads, m, k, n, shares, orders, is_laid_out):
+    rng, backend = np.random.default_rng(m * k + n), SparseNumpy(n_threads)
+    a = np.array(rng.random((m, k)) < shares[0], np.float32, order=orders[0])
+    W, bias = rng.standard_normal((n, k), np.float32).T, rng.standard_normal(n, np.float32)
+    p, states = (np.empty((m, n), np.float32, orders[1]) for _ in range(2))
+    ours, numpys = random_stream(n), random_stream(n)
+    backend.respond(a, (backend.factor(W) if is_laid_out else W, bias), p, states, ours, 0.5)
+    assert np.allclose(p, expit(0.5 * a.astype(float) @ W + bias), atol=1e-5)
+    coins = numpys.bit_generator.random_raw((m * n + 3) // 4).view(np.uint16)[: m * n]
+    assert np.array_equal(states, p + coins.reshape(m, n, order=orders[1]) / np.float32(2**16) >= 1)
+    assert ours.random() == numpys.random()
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+@settings(max_examples=60, deadline=None)
+@given(SIDES, SIDES, SIDES, DENSITIES, st.sampled_from([0, 0.9]))
+def test_a_step_with_momentum_and_decay(n_threads, m, k, n, shares, momentum):
+    rng = np.random.default_rng(m * k + n)
+    a = rng.random((m, k)) * (rng.random((m, k)) < np.repeat(shares, [k // 2, k - k // 2]))
+    b, W, V = (rng.normal(size=shape) for shape in [(k, n), (m, n), (m, n)])
+    *factors, new_W, new_V = (np.array(x, np.float32, order="F") for x in (a, b, W, V))
+    SparseNumpy(n_threads).accelerate(new_W, new_V, new_W, factors, 0.1, momentum, 0.01)
+    V = momentum * V + 0.1 * a @ b - 0.01 * W
+    assert np.allclose(new_V, V, atol=1e-4) and np.allclose(new_W, W + V, atol=1e-4)
+
+
+@pytest.mark.parametrize("input_range", ["auto", (0, 3), (-1, 9), "per-feature"])
+def test_a_sparse_matrix_is_transformed_as_its_dense_form(input_range, recwarn):
+    X = sparse.csr_array(np.random.default_rng(0).poisson(0.2, (50, 30)).astype(float))
+    rbm = MixedNormRBM(8, n_iter=1, visible="binary", input_range=input_range, random_state=0).fit(
+        X
+    )
+    halves = sparse.csr_array(
+        (np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), 2 * X.indptr), X.shape
+    )
+    assert np.allclose(rbm.transform(halves), rbm.transform(X.toarray()))
 
 
 @pytest.mark.filterwarnings("ignore:.*flat")

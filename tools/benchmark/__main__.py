@@ -136,7 +136,15 @@ def main() -> None:
             "500→2000": layer_times(first.transform(X), 2000, n_rounds),
         }
     record["finetuning"] = finetuning_times(X, y, n_rounds)
-    record["inference"] = inference_times(first, X, n_rounds)
+    # The chains of a machine that CD-1 trained leave the digits, so it is no model of them.
+    generative = MixedNormRBM(500, persistent=True, n_iter=10, random_state=0).fit(X)
+    record["inference"] = inference_times(generative, X, n_rounds)
+    record["time_in_loops"] = {
+        "the paper's recipe": sparsity.time_in_loops(pretraining.ours(X, 500)),
+        "CD-1, sampled": sparsity.time_in_loops(pretraining.ours(X, 500, sample_visible=True)),
+    } | {
+        task: sparsity.time_in_loops(work) for task, work in inference.chains(generative, X).items()
+    }
     record["by_strength"] = sparsity.by_strength(data, n_rounds)
     record["drawn"] = sparsity.drawn_chains(X, n_rounds)
     record["sparse_rows"] = sparsity.sparse_rows(n_rounds)

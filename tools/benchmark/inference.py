@@ -10,7 +10,7 @@ from mnrbm import MixedNormRBM, inpaint, log_partition, sample
 from mnrbm.energy import Array, Parameters, pseudo_log_likelihood
 from tools.benchmark.timing import Share, Work
 
-N_CHAINS, N_STEPS, SCORED_ROWS = 100, 200, 1000
+N_CHAINS, N_STEPS, SCORED_ROWS = 100, 500, 1000
 
 
 def floor(rbm: MixedNormRBM, xp: Any, dtype: Any) -> Work:
