@@ -4,9 +4,12 @@ import importlib
 from types import ModuleType
 
 from mnrbm.contrastive_divergence import FreshChains, PersistentChains
+from mnrbm.estimators.autoencoder import DeepAutoencoder
 from mnrbm.estimators.classifier import DBNClassifier
+from mnrbm.estimators.dbm import DBM
 from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.generation import inpaint, sample
+from mnrbm.estimators.generative import GenerativeClassifier
 from mnrbm.estimators.imputer import RBMImputer
 from mnrbm.estimators.likelihood import log_likelihood, log_partition
 from mnrbm.estimators.outliers import RBMOutlierDetector
@@ -28,7 +31,10 @@ from mnrbm.store.models import load, save
 from mnrbm.units.gaussian import GaussianUnits
 
 __all__ = [
+    "DBM",
     "DBN",
+    "DeepAutoencoder",
+    "GenerativeClassifier",
     "ArgumentError",
     "BinaryUnits",
     "DBNClassifier",

@@ -12,6 +12,11 @@ from mnrbm.experiments.runs import Run
 from mnrbm.mixed_norm import RULES
 
 SCORES = {"test_accuracy": ".4f", "validation_accuracy": ".4f", "log_likelihood": ".2f"}
+SCORES |= {
+    f"{part}_{name}": ".2f"
+    for part in ("test", "validation")
+    for name in ("bound", "squared_error")
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,6 +8,15 @@ from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
 
 
+def adam_in_place(
+    vector: Array, gradient: Array, moments: Array, count: int, rate: float, backend: Backend
+) -> None:
+    """Both corrections go into single numbers, which saves two passes over the parameters."""
+    root = (1 - BETA_2**count) ** 0.5
+    numbers = 1 - BETA_1, 1 - BETA_2, EPSILON * root, rate * root / (1 - BETA_1**count)
+    backend.adam(vector, gradient, moments, *numbers)
+
+
 @dataclass
 class FusedAdam(Adam):
     backend: Backend = field(kw_only=True)
@@ -24,7 +33,4 @@ class FusedAdam(Adam):
         return mask
 
     def update(self, vector: Array, gradient: Array, count: int, rate: float) -> None:
-        """Both corrections go into single numbers, which saves two passes over the parameters."""
-        root = (1 - BETA_2**count) ** 0.5
-        numbers = 1 - BETA_1, 1 - BETA_2, EPSILON * root, rate * root / (1 - BETA_1**count)
-        self.backend.adam(vector, gradient, self.moments, *numbers)
+        adam_in_place(vector, gradient, self.moments, count, rate, self.backend)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,8 @@ def is_ready(X: Any, input_range: Range, dtype: Any) -> bool:
 class LayerInput:
     """A layer's input, on demand: rows of `X` scaled, then passed through the layers below.
 
-    An epoch sees each row as often as `row_weights` says, or else once: `n_seen` rows in all.
+    Any function `extend` first adds columns to the scaled rows. An epoch sees each row as often
+    as `row_weights` says, or else once: `n_seen` rows in all.
     """
 
     def __init__(
@@ -95,10 +96,14 @@ class LayerInput:
         backend: Backend,
         below: Sequence[Layer] = (),
         row_weights: Array = None,
+        extend: Callable[[Array], Array] | None = None,
     ) -> None:
-        self.X, self.input_range, self.backend = X, input_range, backend
+        self.X, self.input_range, self.backend, self.extend = X, input_range, backend, extend
         self.below = [(backend.asarray(weights), backend.asarray(bias)) for weights, bias in below]
-        widths = [X.shape[1], *(len(bias) for _, bias in below)]
+        widths = [
+            self._scaled(slice(1)).shape[1] if extend else X.shape[1],
+            *(len(bias) for _, bias in below),
+        ]
         self.n_rows, self.width, self._widest = X.shape[0], widths[-1], max(widths)
         self.row_weights = row_weights
         self._kept: Array = None
@@ -107,10 +112,14 @@ class LayerInput:
     def n_seen(self) -> int:
         return self.n_rows if self.row_weights is None else epoch_length(self.row_weights)
 
+    def _scaled(self, index: Any) -> Array:
+        x = to_unit(self.X[index], self.input_range, self.backend.dtype)
+        return self.extend(x) if self.extend else x
+
     def __getitem__(self, index: Any) -> Array:
         if self._kept is not None:
             return self._kept[index]
-        x = self.backend.asarray(to_unit(self.X[index], self.input_range, self.backend.dtype))
+        x = self.backend.asarray(self._scaled(index))
         for layer in self.below:
             x = layer_output(x, layer, self.backend)
         return x
@@ -129,7 +138,7 @@ class LayerInput:
     def keep_if_worthwhile(self) -> None:
         """Compute all rows once, if that saves products or transfers and they are not large."""
         limit = DEVICE_CACHE_BYTES if self.backend.is_remote else CACHE_BYTES
-        if not self.below and not self.backend.is_remote:
+        if not (self.below or self.extend or self.backend.is_remote):
             if is_ready(self.X, self.input_range, self.backend.dtype):
                 self._kept = self.backend.asarray(self.X)
         elif 4 * self.n_rows * self.width <= limit:

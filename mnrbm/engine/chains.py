@@ -26,11 +26,16 @@ class Chains:
         self.W, self.W_T = backend.factor(W), backend.factor(W.T)
         self.b, self.a = backend.asarray(theta.visible_bias), backend.asarray(theta.hidden_bias)
         self.x, self.mean = backend.asarray(np.array(x, order="C")), backend.empty(*x.shape)
-        self.p, self.h = (backend.empty(len(self.a), len(x)).T for _ in range(2))
+        self.p, self.h = (backend.empty(len(self.W_T), len(x)).T for _ in range(2))
 
     def up(self) -> None:
         """Draw `h` given `x`."""
-        self.backend.respond(self.x, (self.W, self.a), self.p, self.h, self.rng)
+        if self.a.ndim == 1:
+            return self.backend.respond(self.x, (self.W, self.a), self.p, self.h, self.rng)
+        self.p[:] = self.a  # each chain has hidden biases of its own
+        self.backend.product(self.x, self.W, self.p, keep=1)
+        self.backend.sigmoid(self.p, 0 * self.a[0])
+        self.backend.draw(self.p, self.h, self.rng)
 
     def down(self, beta: float = 1, bias: Array = None) -> None:
         """Set `mean` given `h`, with the weights scaled by `beta`, and draw `x` from it."""
@@ -45,7 +50,9 @@ def _blocks(
     # A fit shares the cost of loading Numba among its epochs. One call needs ten times the work.
     with for_gibbs_steps(backend, len(x) * n_steps * theta.weights.size / 10) as fast:
         for block in chunks(len(x), 4 * max(theta.weights.shape)):
-            yield block, Chains(x[block], theta, rng, fast)
+            a = theta.hidden_bias
+            own = theta._replace(hidden_bias=a if a.ndim == 1 else np.asfortranarray(a[block]))
+            yield block, Chains(x[block], own, rng, fast)
 
 
 def hidden_ends(

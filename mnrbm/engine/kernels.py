@@ -194,7 +194,7 @@ def adam(
 ) -> None:
     """`new_1` and `new_2` are the shares of this gradient in the two moments."""
     for i in prange(len(vector)):
-        g = gradient[i]
+        g = ZERO if abs(gradient[i]) < float32(1e-15) else gradient[i]  # as in `Passes.adam`
         first, second = m[i] + new_1 * (g - m[i]), v[i] + new_2 * (g * g - v[i])
         m[i] = ZERO if abs(first) < TINY else first  # or it would fade into subnormal numbers
         v[i] = ZERO if second < TINY else second

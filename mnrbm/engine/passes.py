@@ -99,6 +99,7 @@ class Passes(Arithmetic):
     def adam(self, vector: Array, gradient: Array, moments: Array, *numbers: float) -> None:
         """Take the gradient into the moments, and step by rate · m / (√v + least)."""
         (m, v), (new_1, new_2, least, rate) = moments, numbers
+        gradient *= abs(gradient) >= 1e-15  # or weights that only decay would become subnormal
         m *= 1 - new_1
         self.add_scaled(m, new_1, gradient)
         gradient *= gradient

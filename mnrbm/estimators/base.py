@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,8 @@ from mnrbm.engine.batches import chunks, dense, from_unit, sparse_to_unit, stays
 from mnrbm.estimators import table
 from mnrbm.estimators.checks import check_complete
 from mnrbm.estimators.frames import as_output, in_order, input_names
-from mnrbm.estimators.generation import sample_layers
+from mnrbm.estimators.generation import sample_layers, with_unseen
+from mnrbm.estimators.likelihood import WITH_LIKELIHOOD
 from mnrbm.estimators.look import choose_range, column_extremes, look_at, warn_of_other_scale
 from mnrbm.estimators.selection import Selection, select_rows
 from mnrbm.registry import MIGRATIONS
@@ -106,6 +108,15 @@ class Model(BaseEstimator):
         check_is_fitted(self)
         return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self.layers()]
 
+    def activations(self, x: Array) -> list[Array]:
+        """For some visible states, the activation probabilities of each of `layers`."""
+        layers = self.hidden_layers()[: len(self.layers())]
+        return [*accumulate(layers, lambda h, layer: propagate(h, [layer]), initial=x)][1:]
+
+    def machine(self) -> Any:
+        """The RBM that fills in missing cells. Its visible units begin with those of the input."""
+        return self.layers()[0]
+
     def takes_missing(self) -> bool:
         """Whether the settings let NaN stand for a missing cell."""
         return False
@@ -126,17 +137,14 @@ class Model(BaseEstimator):
 
     def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
         """What `log_likelihood` returns."""
-        raise TypeError(
-            f"A {type(self).__name__} has no likelihood. log_likelihood takes one MixedNormRBM, "
-            "such as a DBN's rbms_[0]."
-        )
+        raise TypeError(f"A {type(self).__name__} has no likelihood. {WITH_LIKELIHOOD}")
 
     def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
         """Its figures on some rows, by name. The commands and the report show each float."""
         layers = self.hidden_layers()
 
         def errors(x: Array) -> Array:
-            squares = (x - self.visible_means(propagate(self._settled(x), layers))) ** 2
+            squares = (x - self.reconstruct(self._settled(x))) ** 2
             return np.column_stack([np.nansum(squares, axis=1), np.isfinite(squares).sum(axis=1)])
 
         total, count = self.by_chunk(errors, X, max(len(bias) for _, bias in layers)).sum(axis=0)
@@ -248,6 +256,10 @@ class Model(BaseEstimator):
         width = max(len(bias) for _, bias in layers)
         return self.apply(lambda x: propagate(x, layers), X, width, takes_sparse=True)
 
+    def reconstruct(self, x: Array) -> Array:
+        """The means of the visible units, after a pass up from these states and back down."""
+        return self.visible_means(self.activations(x)[-1])
+
     def visible_means(self, h: Array) -> Array:
         """From the top layer down to the means of the first layer's visible units."""
         for rbm in reversed(self.layers()):
@@ -283,8 +295,9 @@ class Model(BaseEstimator):
         """States with the first layer's best guess for each missing one."""
         if not hasattr(self, "takes_missing_") or not np.isnan(x).any():
             return x
-        first = self.layers()[0]
-        return settle(x, first.parameters(), first.units())
+        rbm, x, rows = self.machine(), x.copy(), np.isnan(x).any(axis=1)
+        x[rows] = settle(with_unseen(x[rows], rbm), rbm.parameters(), rbm.units())[:, : x.shape[1]]
+        return x
 
     def filled(self, X: Any) -> Any:
         """Checked rows, with that guess for each missing cell."""

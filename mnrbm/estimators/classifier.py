@@ -1,17 +1,11 @@
 """A stack under a softmax layer, as a scikit-learn classifier."""
 
 import copy
-import warnings
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from mnrbm.backpropagation import cross_entropy, log_probabilities, sigmoid_network
 from mnrbm.conjugate_gradient import FIRST_GAIN
@@ -23,19 +17,19 @@ from mnrbm.deep.smoothing import smoothed
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators.base import Callback, Epoch, one_validation_set
+from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.checks import check_choice, check_number, is_set
 from mnrbm.estimators.diagnostics import Census
-from mnrbm.estimators.frames import as_names
+from mnrbm.estimators.labelled import Classifier, as_labels, label_shares
 from mnrbm.estimators.network import FOR_PIXELS, Defaults, NetworkEstimator, moved_to
-from mnrbm.estimators.selection import Selection, check_class_weight, check_weights, weigh_classes
+from mnrbm.estimators.selection import Selection, check_class_weight, weigh_classes
 from mnrbm.estimators.tuning import Lesson, Record
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.registry import register
 
 
 @register
-class DBNClassifier(ClassifierMixin, NetworkEstimator):
+class DBNClassifier(Classifier, NetworkEstimator):
     """A DBN that is pre-trained without labels, given a softmax layer, and fine-tuned with them.
 
     Parameters
@@ -46,7 +40,7 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. The first also sets the input range, and
         the backend and the device of fine-tuning.
-    pretrained : DBN, optional
+    pretrained : DBN or DBM, optional
         A fitted stack to start from. It is copied, not refitted, and its sizes and input range
         hold. Wrap it in scikit-learn's `FrozenEstimator` to let it survive `clone`.
     solver : {"cg", "adam"}
@@ -176,40 +170,6 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         self.label_smoothing = label_smoothing
         self.virtual, self.balance, self.stop_on_drift = virtual, balance, stop_on_drift
 
-    def fit(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        sample_weight: Any = None,
-        unlabelled: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        validation_data: Any = None,
-        callback: Callback | None = None,
-    ) -> Self:
-        """Train from a fresh start, or under `warm_start` carry on.
-
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            The labelled rows.
-        y : array of shape (n_rows,)
-            Their labels.
-        sample_weight : array of shape (n_rows,), optional
-            How often an epoch is expected to see each of them. A row of weight 0 is left out.
-        unlabelled : array, data frame or sparse matrix, optional
-            More rows, for pre-training and for the adversarial loss. Each has a weight of 1.
-        X_val, y_val : array, optional
-            Rows that are measured after each epoch, for `history_`, and never trained on.
-        validation_data : tuple (X, y), optional
-            The same, as one argument.
-        callback : function, optional
-            Called as `callback(model)` after each epoch. Returning `True` stops the fit.
-        """
-        state, held_out = self._starting_state(), one_validation_set(validation_data, X_val, y_val)
-        return self.fit_from(state, X, y, held_out, callback, sample_weight, unlabelled=unlabelled)
-
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`.
 
@@ -219,48 +179,6 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
             Rows on the scale of the training data.
         """
         return self._scores(X, log_probabilities)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's probability of each of `classes_`.
-
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data.
-        """
-        return np.exp(self.predict_log_proba(X))
-
-    def predict(self, X: Any) -> Array:
-        """Each row's likeliest label.
-
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data.
-        """
-        likeliest = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
-        """The share of rows that are right, in all and for each true label."""
-        truth, known = as_names(np.asarray(y)), as_names(self.classes_)
-        counts = Counter(truth)
-        right = Counter(a for a, b in zip(truth, as_names(self.predict(X)), strict=True) if a == b)
-        if unknown := sorted(counts.keys() - set(known)):
-            warnings.warn(
-                "Rows whose label the model was not trained on count as mistakes: "
-                f"{sum(counts[name] for name in unknown):,}, such as {unknown[0]!r}.",
-                stacklevel=2,
-            )
-        return {
-            "accuracy": right.total() / len(truth),
-            "n_mistakes": len(truth) - right.total(),
-            "classes": [
-                {"label": name, "n_rows": counts[name], "accuracy": right[name] / counts[name]}
-                for name in known + unknown
-                if name in counts
-            ],
-        }
 
     def described_params(self) -> dict[str, Any]:
         params = super().described_params()
@@ -297,15 +215,11 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         unlabelled: Any = None,
     ) -> Iterator[Epoch]:
         first, backend = self._first_layer()
-        y = self._checked_y(X, y, _as_labels)
+        y = self._checked_y(X, y, as_labels)
         weights = weigh_classes(self.class_weight, y, sample_weight)
-        train, every = self._select_both(X, y, weights, unlabelled, first)
-        if not hasattr(self, "classes_"):
-            self.classes_: Array = np.unique(y)
-        train = train._replace(y=self._places(train.y))
-        if len(np.unique(train.y)) < 2:
-            raise ValueError("y holds only one class. A classifier needs examples of two or more.")
-        watched = self._validation_set(validation_data, lambda y: self._places(_as_labels(y)))
+        train, every, watched = self._labelled_sets(
+            X, y, weights, unlabelled, validation_data, first
+        )
         counts = np.bincount(train.y, train.weights, len(self.classes_))
         prior = np.log((counts / counts.sum()).clip(min=1e-30), dtype=np.float32)
         parts = yield from self._pretrain(train, every, watched, prior, train.y)
@@ -315,7 +229,7 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         lesson = self._lesson(rows, parts, targets.__getitem__, cross_entropy, _judge)
         if self.adversarial and self.virtual:
             pool = self._input(every._replace(X=self.filled(every.X)), backend)
-            census = Census.of(pool, _label_shares(y, sample_weight, self.classes_))
+            census = Census.of(pool, label_shares(y, sample_weight, self.classes_))
             lesson = self._beside(lesson, pool, census)
         elif self.adversarial:
             harder = partial(with_harder_rows, length=float(self.adversarial))
@@ -327,12 +241,6 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
     def _setting(self, name: str) -> Any:
         rivals = {"linear": self.adversarial, "early_stopping": self.stop_on_drift}
         return False if rivals.get(name) else super()._setting(name)
-
-    def _places(self, y: Array) -> Array:
-        """Each label's place in `classes_`."""
-        if unknown := set(y.tolist()) - set(self.classes_.tolist()):
-            raise ValueError(f"The labels {sorted(unknown)} are not among the training labels.")
-        return np.searchsorted(self.classes_, y)
 
     def _beside(self, lesson: Lesson, pool: LayerInput, census: Census) -> Lesson:
         """The lesson, with a moved batch of the pool beneath each labelled one."""
@@ -364,22 +272,6 @@ class DBNClassifier(ClassifierMixin, NetworkEstimator):
         cures: list[str | Argument] = [] if self.balance else [self._ours("balance", True), ", "]
         cures += ["a lower ", self._ours("adversarial"), ", or more labels"]
         census.warn_if_collapsed(moved_to(network, backend), self.classes_, cures)
-
-
-def _as_labels(y: Any) -> Array:
-    y = column_or_1d(y, warn=True)
-    if (holes := np.flatnonzero(pd.isna(y))).size:
-        raise ValueError(f"Input y contains NaN: row {holes[0]} has no label. Leave it out.")
-    assert_all_finite(y, input_name="y")
-    check_classification_targets(y)
-    return y
-
-
-def _label_shares(y: Array, sample_weight: Any, classes: Array) -> Array:
-    """Each class's share of the labels. `class_weight` has no say: it makes no class commoner."""
-    weights = check_weights(sample_weight, len(y))
-    totals = np.array([weights[y == label].sum() for label in classes])
-    return totals / totals.sum()
 
 
 def _since_steady(history: list[Record]) -> int:

@@ -1,12 +1,14 @@
 """A stack of RBMs, as a scikit-learn transformer."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
+from mnrbm.deep.wake_sleep import untied
 from mnrbm.energy import Array
 from mnrbm.engine.batches import LayerInput
 from mnrbm.engine.randomness import random_stream
@@ -15,8 +17,12 @@ from mnrbm.estimators.checks import check_number
 from mnrbm.estimators.diagnostics import warn_of_trouble
 from mnrbm.estimators.frames import as_output
 from mnrbm.estimators.hardware import check_memory
+from mnrbm.estimators.likelihood import belief_bound
+from mnrbm.estimators.look import some_rows, warn_if_apart
 from mnrbm.estimators.rbm import MixedNormRBM, checked_codes
+from mnrbm.estimators.selection import Selection, joined, select_rows
 from mnrbm.registry import register
+from mnrbm.stacking import Layer
 
 
 def layer_templates(sizes: Any, rbm: Any) -> list[MixedNormRBM]:
@@ -78,9 +84,113 @@ class StackEstimator(Model):
                 template.set_params(**nested)
         return self
 
+    def _checked_y(self, X: Any, y: Any, as_array: Callable[[Any], Array]) -> Array:
+        if y is None:
+            owner = type(self).__name__
+            raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
+        check_consistent_length(X, y := as_array(y))
+        return y
+
+    def _select_both(
+        self, X: Any, y: Array, weights: Any, unlabelled: Any, first: Any
+    ) -> tuple[Selection, Selection]:
+        """The labelled rows and all the rows, checked. All have a say in how they are read."""
+        if unlabelled is None:
+            return (train := self._select(X, first, weights, y)), train
+        train = select_rows(X, y, weights, first.resolved_params()["batch_size"])
+        n_labelled, X = len(train.y), joined(train.X, unlabelled)
+        if (weights := train.weights) is not None:
+            weights = np.concatenate([weights, np.ones(X.shape[0] - n_labelled)])
+        X = self._training_rows(X, first, weights, is_part=False)
+        if X.shape[0] > n_labelled:
+            warn_if_apart(*(some_rows(part) for part in (X[:n_labelled], X[n_labelled:])))
+        return train._replace(X=X[:n_labelled]), Selection(X, None, weights)
+
+    def _validation_set(
+        self, validation_data: Any, as_targets: Callable[[Any], Array]
+    ) -> Selection | None:
+        if (X := self._validation_rows(validation_data)) is None:
+            return None
+        if not (isinstance(validation_data, tuple) and len(validation_data) == 2):
+            raise ValueError(f"A {type(self).__name__}'s validation_data must be a tuple (X, y).")
+        return Selection(X, self._checked_y(X, validation_data[1], as_targets), None)
+
+
+class Stack(StackEstimator):
+    """An estimator that begins by training its RBMs one after another."""
+
+    hidden_layer_sizes: Any
+
+    def _templates(self) -> list[MixedNormRBM]:
+        return layer_templates(self.hidden_layer_sizes, self.rbm)
+
+    def _below(self, index: int) -> list[Layer]:
+        """The layers through which the rows reach this one in pre-training."""
+        return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self.rbms_[:index]]
+
+    def epochs_on(self, X: Any, held_out: Any, weights: Array = None) -> Iterator[Epoch]:
+        """The epochs that are left, layer after layer, on rows that have been checked."""
+        for index, rbm in enumerate(self._prepared_layers(X.shape[1])):
+            yield from self._train_layer(rbm, index, X, held_out, weights)
+
+    def _prepared_layers(self, n_inputs: int) -> list[MixedNormRBM]:
+        """An RBM for each layer, in the state that it has reached."""
+        rbms = self._templates()
+        check_memory([n_inputs, *(rbm.n_components for rbm in rbms)], copies=6)
+        for index, rbm in enumerate(rbms):  # a mistake in the last should not wait for the first
+            self._make_layer(rbm, index, rbms[index - 1].n_components if index else None)
+        # Layers come back from a checkpoint without the user's code, which the templates have.
+        self.rbms_ = rbms[: len(self.layers())]
+        return rbms
+
+    def _epochs(
+        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
+    ) -> Iterator[Epoch]:
+        first = self._templates()[0]
+        chosen = self._select(X, first, sample_weight)
+        return self.epochs_on(chosen.X, self._validation_rows(validation_data), chosen.weights)
+
+    def _make_layer(self, rbm: MixedNormRBM, index: int, n_below: int | None) -> None:
+        """Give a fresh clone its seed and its input, or the state that its layer has reached."""
+        seed = int(random_stream(self.seed_, index).integers(2**31 - 1))
+        rbm.set_params(random_state=seed, verbose=self.verbose)
+        expected = self.input_state()
+        if n_below is not None:
+            # A name speaks of the user's columns, and a shared template of the first layer.
+            if isinstance(rbm.visible, str | Mapping | None) or not isinstance(
+                self.rbm, list | tuple
+            ):
+                rbm.visible = "binary"
+            rbm.input_range = 0.0, 1.0
+            expected = {"n_features_in_": n_below, "input_range_": rbm.input_range}
+        begun, fresh = self.layers(), expected | {"seed_": seed, "history_": []}
+        rbm.set_state(begun[index].get_state() if index < len(begun) else fresh)
+        rbm.step_settings(rbm.training_backend())
+
+    def _train_layer(
+        self,
+        rbm: MixedNormRBM,
+        index: int,
+        X: Any,
+        held_out: Any,
+        weights: Array,
+    ) -> Iterator[Epoch]:
+        """Train one layer. Its input lives only as long as this call."""
+        if rbm.has_finished():
+            return
+        X, held_out = (self.filled(rows) if index else rows for rows in (X, held_out))
+        rows = LayerInput(X, self.input_range_, rbm.training_backend(), self._below(index), weights)
+        epochs = rbm.epochs_on(rows, rows.alike(held_out))
+        self.rbms_[index : index + 1] = [rbm]
+        for record, total in epochs:
+            rbm.history_.append(record | {"layer": index})
+            yield Epoch(rbm.history_[-1], total)
+        if rbm.n_iter_:
+            warn_of_trouble(rbm, rows)
+
 
 @register
-class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
+class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stack):
     """A deep belief network: RBMs trained one after another, each on the output of the last.
 
     Parameters
@@ -160,65 +270,29 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
         """
         return -self.metrics(X)["reconstruction_error"]
 
-    def epochs_on(self, X: Any, held_out: Any, weights: Array = None) -> Iterator[Epoch]:
-        """The epochs that are left, layer after layer, on rows that have been checked."""
-        rbms = layer_templates(self.hidden_layer_sizes, self.rbm)
-        check_memory([X.shape[1], *(rbm.n_components for rbm in rbms)], copies=6)
-        for index, rbm in enumerate(rbms):  # a mistake in the last should not wait for the first
-            self._make_layer(rbm, index, rbms[index - 1].n_components if index else None)
-        # Layers come back from a checkpoint without the user's code, which the templates have.
-        self.rbms_ = rbms[: len(self.layers())]
-        for index, rbm in enumerate(rbms):
-            if not rbm.has_finished():
-                yield from self._train_layer(rbm, index, X, held_out, weights)
+    def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
+        check_is_fitted(self)
+        first, *upper = self.rbms_
+        if not upper:
+            return first.likelihood(X, method, rng, **annealing)
+        if not all(rbm.is_binary() for rbm in upper):
+            raise ValueError(
+                "A DBN's bound needs binary visible units in all layers but the first."
+            )
+        layers = [untied(rbm.parameters()) for rbm in self.rbms_[:-1]]
+        return belief_bound(first, X, layers, upper[-1], method, rng, **annealing)
+
+    def network_layers(self) -> list[Layer]:
+        """The hidden layers of a network that is fine-tuned from it."""
+        return self.hidden_layers()
+
+    def network_input(self) -> Callable[[Array], Array] | None:
+        """From visible states to the input of those layers, unless they read the states alone."""
+        return None
 
     @property
     def _n_features_out(self) -> int:
         return len(self.rbms_[-1].components_)
-
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        first = layer_templates(self.hidden_layer_sizes, self.rbm)[0]
-        chosen = self._select(X, first, sample_weight)
-        return self.epochs_on(chosen.X, self._validation_rows(validation_data), chosen.weights)
-
-    def _make_layer(self, rbm: MixedNormRBM, index: int, n_below: int | None) -> None:
-        """Give a fresh clone its seed and its input, or the state that its layer has reached."""
-        seed = int(random_stream(self.seed_, index).integers(2**31 - 1))
-        rbm.set_params(random_state=seed, verbose=self.verbose)
-        expected = self.input_state()
-        if n_below is not None:
-            # A name speaks of the user's columns, and a shared template of the first layer.
-            if isinstance(rbm.visible, str | Mapping | None) or not isinstance(
-                self.rbm, list | tuple
-            ):
-                rbm.visible = "binary"
-            rbm.input_range = 0.0, 1.0
-            expected = {"n_features_in_": n_below, "input_range_": rbm.input_range}
-        begun, fresh = self.layers(), expected | {"seed_": seed, "history_": []}
-        rbm.set_state(begun[index].get_state() if index < len(begun) else fresh)
-        rbm.step_settings(rbm.training_backend())
-
-    def _train_layer(
-        self,
-        rbm: MixedNormRBM,
-        index: int,
-        X: Any,
-        held_out: Any,
-        weights: Array,
-    ) -> Iterator[Epoch]:
-        """Train one layer. Its input lives only as long as this call."""
-        below = self.hidden_layers()[:index] if index else []
-        X, held_out = (self.filled(rows) if index else rows for rows in (X, held_out))
-        rows = LayerInput(X, self.input_range_, rbm.training_backend(), below, weights)
-        epochs = rbm.epochs_on(rows, rows.alike(held_out))
-        self.rbms_[index : index + 1] = [rbm]
-        for record, total in epochs:
-            rbm.history_.append(record | {"layer": index})
-            yield Epoch(rbm.history_[-1], total)
-        if rbm.n_iter_:
-            warn_of_trouble(rbm, rows)
 
 
 # scikit-learn wraps `transform` so as to give any output the top layer's names, which fit no other.

@@ -17,6 +17,7 @@ from mnrbm.estimators.recipes import check_tempering
 from mnrbm.estimators.table import as_table, blanked, with_cells
 from mnrbm.generating.generation import descend, fill_in, sample_stack
 from mnrbm.generating.tempering import Tempering
+from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.markov_chains import bernoulli
 from mnrbm.units.missing import settle
 
@@ -33,6 +34,11 @@ def _first_layer(model: Any) -> Any:
     return model.layers()[0]
 
 
+def with_unseen(x: Array, rbm: Any) -> Array:
+    """The states, with NaN for the visible units that a deep model's `machine` has beyond them."""
+    return np.pad(x, [(0, 0), (0, len(rbm.base_log_odds_) - x.shape[1])], constant_values=np.nan)
+
+
 def _base_rates(rbm: Any) -> Array:
     """The mean of the visible units of the base-rate model, which has no weights, as one row."""
     base = rbm.parameters()._replace(visible_bias=rbm.base_log_odds_)
@@ -47,14 +53,18 @@ def sample(
     n_temperatures: int | None = None,
     start: Any = None,
     probabilities: bool = False,
+    label: Any = None,
     random_state: Any = None,
 ) -> Array:
     """Draw rows from a model: Gibbs sampling in its top RBM, then one pass down.
 
+    A `DBM`'s chain runs through all its layers. A `DeepAutoencoder` has no chain: it decodes draws
+    from a Gaussian with the mean and the covariance of its training codes.
+
     Parameters
     ----------
     model : any fitted model
-        A classifier generates from its stack as pre-trained.
+        A `DBNClassifier` or a `DBNRegressor` generates from its stack as pre-trained.
     n_samples : int, optional
         The number of rows, each from a chain of its own. By default 1, or one for each of `start`.
     n_steps : int
@@ -66,6 +76,9 @@ def sample(
         Rows at which the chains begin, in turn. By default they begin at the base rates.
     probabilities : bool
         Return the input's expected values, which look smoother, and not drawn states.
+    label : a label, or one for each sample, optional
+        For a `GenerativeClassifier`: the class to draw from. By default each sample gets one at
+        random, in the proportions of the training labels.
     random_state : int, optional
         The seed of the chains.
 
@@ -81,28 +94,41 @@ def sample(
     check_number("n_samples", n_samples, 1, whole=True)
     check_number("n_steps", n_steps, 1, whole=True)
     x = None if x is None else x[np.arange(n_samples) % len(x)]
-    mean = model.sample_means(n_samples, x, rng, n_steps=n_steps, n_temperatures=n_temperatures)
+    chain = {"n_steps": n_steps, "n_temperatures": n_temperatures}
+    if label is not None and not hasattr(model, "label_shares_"):
+        fault = f" needs a GenerativeClassifier, and this is a {type(model).__name__}."
+        raise ArgumentError(Argument("label"), fault)
+    mean = model.sample_means(
+        n_samples, x, rng, **chain | ({} if label is None else {"label": label})
+    )
     rows = mean if probabilities else first.units(x).draw(mean, rng)
     return model.in_own_terms(rows.astype(float), form="expected" if probabilities else "drawn")
 
 
 def sample_layers(
+    rbms: list[Any], n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
+) -> Array:
+    """The first layer's means, after a chain in the top RBM and one pass down."""
+    if start is None:
+        p = np.repeat(_base_rates(rbms[-1]), n_samples, axis=0)
+    else:
+        p = reduce(hidden_probabilities, [rbm.parameters() for rbm in rbms[:-1]], start)
+    return sample_from_top(rbms, p, start, rng, **chain)
+
+
+def sample_from_top(
     rbms: list[Any],
-    n_samples: int,
+    p: Array,
     start: Array,
     rng: np.random.Generator,
     n_steps: int,
     n_temperatures: int | None,
 ) -> Array:
-    """The first layer's means, after a chain in the top RBM and one pass down."""
-    thetas = [rbm.parameters() for rbm in rbms]
+    """The same, from the means `p` of the top RBM's visible units."""
+    thetas, p = [rbm.parameters() for rbm in rbms], p.astype(np.float32)
     units = [rbms[0].units(start), *(rbm.units() for rbm in rbms[1:])]
-    if start is None:
-        p = np.repeat(_base_rates(rbms[-1]), n_samples, axis=0).astype(np.float32)
-    else:
-        p = reduce(hidden_probabilities, thetas[:-1], start).astype(np.float32)
     if n_temperatures is not None:
-        check_tempering(ladder := Tempering(n_temperatures, n_samples, n_steps))
+        check_tempering(ladder := Tempering(n_temperatures, len(p), n_steps))
         ends, _ = ladder.run(units[-1].draw(p, rng), None, thetas[-1], units[-1], rng)
         return descend(bernoulli(hidden_probabilities(ends, thetas[-1]), rng), thetas, units, rng)
     if backend := chain_backend(rbms[-1]):
@@ -119,7 +145,7 @@ def inpaint(
     Parameters
     ----------
     model : any fitted model
-        The first RBM does the work.
+        A `DBM` uses all its layers. In any other model, the first RBM does the work.
     X : array or data frame of shape (n_rows, n_features)
         What the masked entries hold does not matter, and may be NaN. A frame's columns are
         matched to the model's by name.
@@ -137,7 +163,8 @@ def inpaint(
         a frame stays a frame, and a category is the likeliest. Otherwise it is a float array,
         unless scikit-learn's output setting asks for a frame.
     """
-    rbm, rng = _first_layer(model), np.random.default_rng(random_state)
+    _first_layer(model)
+    rbm, rng = model.machine(), np.random.default_rng(random_state)
     check_number("n_steps", n_steps, 1, whole=True)
     table, names = X, getattr(X, "columns", input_names(model))
     order = places(names, input_names(model), "X")
@@ -156,10 +183,12 @@ def inpaint(
     if not (np.isfinite(X) | mask).all() and not hasattr(model, "takes_missing_"):
         raise ValueError("X holds NaN or infinity outside the mask. Add those entries to mask.")
     known = to_unit(X[:, order], model.input_range_, np.float32)
-    start = np.broadcast_to(_base_rates(rbm), X.shape)
-    task = known, mask[..., order] | np.isnan(known), start, rbm.parameters(), n_steps, rng
+    known = with_unseen(np.where(mask[..., order], np.nan, known), rbm)
+    start = np.broadcast_to(_base_rates(rbm), known.shape)
+    task = known, np.isnan(known), start, rbm.parameters(), n_steps, rng
     backend = chain_backend(rbm)
     filled = chains.filled_in(*task, backend) if backend else fill_in(*task, rbm.units())
+    filled = filled[:, : X.shape[1]]
     X[:, order] = np.where(mask[..., order], from_unit(filled, model.input_range_), X[:, order])
     return as_output(model, X, names, table)
 
@@ -167,14 +196,16 @@ def inpaint(
 def _inpaint_table(
     model: Any, X: Any, mask: Array, order: Any, n_steps: int, rng: np.random.Generator
 ) -> Any:
-    rbm, back = model.layers()[0], np.argsort(np.arange(X.shape[1])[order])
+    rbm, back = model.machine(), np.argsort(np.arange(X.shape[1])[order])
     if not (rows := mask.any(axis=1)).any():
         return X.copy()
     blank = blanked(X, mask)[rows]
     theta, units = rbm.parameters(), rbm.units()
 
     def fill(x: Array) -> Array:
-        return fill_in(x, np.isnan(x), settle(x, theta, units), theta, n_steps, rng, units)
+        wide = with_unseen(x, rbm)
+        task = wide, np.isnan(wide), settle(wide, theta, units), theta, n_steps, rng, units
+        return fill_in(*task)[:, : x.shape[1]]
 
     means = model.by_chunk(fill, blank.iloc[:, order] if hasattr(X, "iloc") else blank, 1)
     cells = model.cells(means, "guess")

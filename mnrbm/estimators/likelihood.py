@@ -1,13 +1,18 @@
 """The partition function of a fitted RBM, and the likelihood of rows."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
+from mnrbm.deep.belief_net import directed_terms
+from mnrbm.deep.wake_sleep import Directed
 from mnrbm.energy import Array, Parameters
+from mnrbm.engine.batches import chunks
 from mnrbm.engine.chains import annealed_log_partitions
 from mnrbm.estimators.checks import check_choice, check_number
+from mnrbm.estimators.generation import with_unseen
 from mnrbm.estimators.hardware import chain_backend
 from mnrbm.estimators.table import log_scale, log_stretches
 from mnrbm.generating.bounds import (
@@ -23,9 +28,11 @@ from mnrbm.generating.likelihood import (
 )
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.markov_chains import complete
+from mnrbm.units.kinds import BinaryColumns
 from mnrbm.units.surprise import free_energy_of
 
 EXACT_BY_DEFAULT, EXACT_AT_MOST = 20, 30  # units in the smaller layer
+WITH_LIKELIHOOD = "log_likelihood takes a MixedNormRBM, a DBN, a DBM or a GenerativeClassifier."
 HOLE_CHAINS, HOLE_STEPS = 16, 50  # for a row's missing cells, which the others pin down
 
 
@@ -118,8 +125,9 @@ def log_likelihood(
 
     Parameters
     ----------
-    rbm : MixedNormRBM
-        A fitted machine with the library's own units.
+    rbm : MixedNormRBM, DBN, DBM or GenerativeClassifier
+        A fitted model with the library's own units. For one with several hidden layers, the
+        figures are those of a variational lower bound, and no cell may be missing.
     X : array or data frame of shape (n_rows, n_features)
         For binary units they are thresholded at the middle of their range. For numeric columns
         the result is a density, in their own units. Missing cells are summed over.
@@ -138,7 +146,7 @@ def log_likelihood(
         AIS from `n_chains` of the rows, which is pessimistic.
     """
     if not hasattr(rbm, "likelihood"):
-        raise TypeError("log_likelihood takes one MixedNormRBM, such as a DBN's rbms_[0].")
+        raise TypeError(WITH_LIKELIHOOD)
     rng = np.random.default_rng(random_state)
     return rbm.likelihood(X, method, rng, n_chains=n_chains, n_steps=n_steps)
 
@@ -147,15 +155,60 @@ def likelihood_of(
     rbm: Any, X: Any, method: str, rng: np.random.Generator, n_chains: int, n_steps: int
 ) -> Likelihood:
     """An RBM's answer to `log_likelihood`."""
-    theta, units, x = rbm.parameters(), rbm.scorable_units(), rbm.states(X)
-    x = 1.0 * (x > 0.5) if rbm.is_binary() else x
+    x = _scored_states(rbm, X)
     total = log_partition(rbm, method, n_chains=n_chains, n_steps=n_steps, random_state=rng)
-    scores, highest = _log_weights(rbm, x, not total.stderr, rng), total.value
-    scores -= rbm.surprises(X).sum(axis=1)
-    if hasattr(rbm, "columns_"):
-        scores -= log_stretches(x, rbm.columns_).sum(axis=1) - log_scale(rbm.columns_)
+    scores = _log_weights(rbm, x, not total.stderr, rng) - _recoding(rbm, X, x) + _log_scale(rbm)
+    return _from_both_sides(scores, total, rbm, x, rng, n_chains, n_steps)
+
+
+def bound_of(
+    first: Any,
+    X: Any,
+    terms: Callable[[Array], tuple[Array, Array]],
+    machine: Any,
+    method: str,
+    rng: np.random.Generator,
+    n_chains: int,
+    n_steps: int,
+) -> Likelihood:
+    """A deep model's answer. The RBM `first` reads its rows, and the RBM `machine` has its Z.
+
+    From visible states, `terms` gives each row's bound plus log Z, and states of that machine.
+    """
+    if np.isnan(x := _scored_states(first, X)).any():
+        raise ValueError("A deep model's bound needs whole rows. Leave out those that lack a cell.")
+    total = log_partition(machine, method, n_chains=n_chains, n_steps=n_steps, random_state=rng)
+    parts = [terms(x[chunk]) for chunk in chunks(len(x), max(machine.components_.shape))]
+    scores, states = map(np.concatenate, zip(*parts, strict=True))
+    scores -= _recoding(first, X, x)
+    return _from_both_sides(scores, total, machine, states, rng, n_chains, n_steps)
+
+
+def _scored_states(rbm: Any, X: Any) -> Array:
+    rbm.scorable_units()  # which refuses units that have no likelihood
+    return 1.0 * (rbm.states(X) > 0.5) if rbm.is_binary() else rbm.states(X)
+
+
+def _recoding(rbm: Any, X: Any, x: Array) -> Array:
+    """How much less likely each row is than its states `x`: new categories, stretched columns."""
+    stretches = log_stretches(x, rbm.columns_).sum(axis=1) if hasattr(rbm, "columns_") else 0
+    return rbm.surprises(X).sum(axis=1) + stretches
+
+
+def _from_both_sides(
+    scores: Array,
+    total: Estimate,
+    rbm: Any,
+    x: Array,
+    rng: np.random.Generator,
+    n_chains: int,
+    n_steps: int,
+) -> Likelihood:
+    """The mean score less log Z, and less its estimate by reverse AIS from the states `x`."""
+    highest = total.value
     if total.stderr:
-        start = complete(x[np.resize(rng.permutation(len(x)), n_chains)], theta, rng, units)
+        rows = x[np.resize(rng.permutation(len(x)), n_chains)]
+        start = complete(rows, rbm.parameters(), rng, rbm.scorable_units())
         highest = _annealed(rbm, start.astype(np.float32), True, n_steps, rng).mean()
     stderr = np.hypot(scores.std() / max(1, len(x) - 1) ** 0.5, total.stderr)
     return Likelihood(*map(float, (scores.mean() - total.value, stderr, scores.mean() - highest)))
@@ -178,3 +231,29 @@ def _log_weights(rbm: Any, x: Array, is_listed: bool, rng: np.random.Generator) 
             sums = logsumexp(found.reshape(len(a), -1), axis=1) - np.log(HOLE_CHAINS)
         scores[rows] = constants + sums
     return scores
+
+
+def belief_bound(
+    first: Any,
+    X: Any,
+    layers: Sequence[Directed],
+    top: Any,
+    method: str,
+    rng: np.random.Generator,
+    **annealing: int,
+) -> Likelihood:
+    """The bound of directed layers under an RBM, whose visible units may end in a label."""
+    theta, units = top.parameters(), top.scorable_units()
+    lower = [first.scorable_units(), *[BinaryColumns()] * len(layers)][: len(layers)]
+    halves = [layer.recognition for layer in layers], [layer.generative for layer in layers]
+
+    def terms(x: Array) -> tuple[Array, Array]:
+        total, h = directed_terms(x, *halves, lower, rng)
+        n_labels = len(theta.weights) - h.shape[1]
+        labels = np.eye(n_labels) if n_labels else [[]]
+        energies = [
+            free_energy_of(np.hstack([h, np.tile(y, (len(h), 1))]), theta, units) for y in labels
+        ]
+        return total + logsumexp(np.negative(energies), axis=0), with_unseen(h, top)
+
+    return bound_of(first, X, terms, top, method, rng, **annealing)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import r2_score, root_mean_squared_error
 
-from mnrbm.energy import hidden_probabilities
 from mnrbm.estimators.generation import layers_of
 from mnrbm.sparsity import active_groups, flat_units, hoyer_sparsity, mean_activation
 
@@ -22,12 +21,11 @@ def regression_scores(truth: Any, predicted: Any) -> dict[str, Any]:
 
 def layer_activations(model: Any, X: Any) -> list[np.ndarray]:
     """Each pre-trained layer's activation probabilities, on evenly spaced rows."""
-    if not (rbms := layers_of(model)):
+    if not layers_of(model):
         return []
-    layers = [model.apply(lambda x: x, X[:: math.ceil(X.shape[0] / MEASURED_ROWS)], 1)]
-    for rbm in rbms:
-        layers.append(hidden_probabilities(layers[-1], rbm.parameters()))
-    return layers[1:]
+    return model.activations(
+        model.apply(lambda x: x, X[:: math.ceil(X.shape[0] / MEASURED_ROWS)], 1)
+    )
 
 
 def layer_measures(model: Any, X: Any) -> list[dict[str, Any]]:

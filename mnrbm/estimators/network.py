@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from mnrbm.backpropagation import Criterion, Network, pack, sigmoid_network, unpack
 from mnrbm.deep.adam import cosine_schedule
@@ -24,11 +24,11 @@ from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.checks import check_choice, check_number, is_auto, is_left
 from mnrbm.estimators.dbn import DBN, StackEstimator, layer_templates
 from mnrbm.estimators.hardware import PRECISIONS, check_memory, warn_if_slow
-from mnrbm.estimators.look import look_at, some_rows, warn_if_apart
+from mnrbm.estimators.look import look_at, some_rows
 from mnrbm.estimators.pretraining import WEIGHT_LIMIT
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.recipes import BRIGHT
-from mnrbm.estimators.selection import Selection, hold_out, joined, select_rows
+from mnrbm.estimators.selection import Selection, hold_out
 from mnrbm.estimators.table import unbent_columns
 from mnrbm.estimators.tuning import Lesson, Line, Record, Standard, scores_of
 from mnrbm.finetuning import ConjugateGradient, Solver, fine_tune
@@ -108,6 +108,21 @@ class NetworkEstimator(StackEstimator):
         """The weights and the biases of each hidden layer, as fine-tuned."""
         check_is_fitted(self)
         return list(zip(self.coefs_, self.intercepts_, strict=True))[:-1]
+
+    def activations(self, x: Array) -> list[Array]:
+        return self.dbn_.activations(x)
+
+    def machine(self) -> Any:
+        return self.dbn_.machine()
+
+    def sample_means(self, *task: Any, **chain: Any) -> Array:
+        return self.dbn_.sample_means(*task, **chain)
+
+    def encode(self, X: Any, layers: list[Layer]) -> Array:
+        return self.apply(lambda x: self._passed_up(x, layers), X, max(map(len, self.intercepts_)))
+
+    def _passed_up(self, x: Array, layers: list[Layer]) -> Array:
+        return propagate(extend(x) if (extend := self.dbn_.network_input()) else x, layers)
 
     def described_params(self) -> dict[str, Any]:
         stack = getattr(self.pretrained, "estimator", self.pretrained)
@@ -195,7 +210,7 @@ class NetworkEstimator(StackEstimator):
         stack = self.pretrained.estimator if frozen else self.pretrained
         if stack is not None and not (isinstance(stack, DBN) and stack.__sklearn_is_fitted__()):
             raise ValueError(
-                "pretrained must be a fitted DBN. Cross-validation and clone forget a fit, "
+                "pretrained must be a fitted DBN or DBM. Cross-validation and clone forget a fit, "
                 "unless it is wrapped in sklearn.frozen.FrozenEstimator."
             )
         return stack
@@ -206,7 +221,7 @@ class NetworkEstimator(StackEstimator):
         width = max(map(len, self.intercepts_))
 
         def scores(x: Array) -> Array:
-            found = propagate(x, hidden) @ weights + bias
+            found = self._passed_up(x, hidden) @ weights + bias
             if hasattr(self, "linear_coef_"):
                 features = unbent_columns(x, self.columns_) if hasattr(self, "columns_") else x
                 found += features @ self.linear_coef_ + self.linear_intercept_
@@ -230,37 +245,6 @@ class NetworkEstimator(StackEstimator):
             backend = backend.unrounded()
         warn_if_slow(backend)
         return first, backend
-
-    def _checked_y(self, X: Any, y: Any, as_array: Callable[[Any], Array]) -> Array:
-        if y is None:
-            owner = self.defaults.owner
-            raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
-        check_consistent_length(X, y := as_array(y))
-        return y
-
-    def _select_both(
-        self, X: Any, y: Array, weights: Any, unlabelled: Any, first: Any
-    ) -> tuple[Selection, Selection]:
-        """The labelled rows and all the rows, checked. All have a say in how they are read."""
-        if unlabelled is None:
-            return (train := self._select(X, first, weights, y)), train
-        train = select_rows(X, y, weights, first.resolved_params()["batch_size"])
-        n_labelled, X = len(train.y), joined(train.X, unlabelled)
-        if (weights := train.weights) is not None:
-            weights = np.concatenate([weights, np.ones(X.shape[0] - n_labelled)])
-        X = self._training_rows(X, first, weights, is_part=False)
-        if X.shape[0] > n_labelled:
-            warn_if_apart(*(some_rows(part) for part in (X[:n_labelled], X[n_labelled:])))
-        return train._replace(X=X[:n_labelled]), Selection(X, None, weights)
-
-    def _validation_set(
-        self, validation_data: Any, as_targets: Callable[[Any], Array]
-    ) -> Selection | None:
-        if (X := self._validation_rows(validation_data)) is None:
-            return None
-        if not (isinstance(validation_data, tuple) and len(validation_data) == 2):
-            raise ValueError(f"A {self.defaults.owner}'s validation_data must be a tuple (X, y).")
-        return Selection(X, self._checked_y(X, validation_data[1], as_targets), None)
 
     def _pretrain(
         self,
@@ -325,7 +309,9 @@ class NetworkEstimator(StackEstimator):
         return held
 
     def _input(self, chosen: Selection, backend: Backend) -> LayerInput:
-        rows = LayerInput(chosen.X, self.input_range_, backend, row_weights=chosen.weights)
+        rows = LayerInput(
+            chosen.X, self.input_range_, backend, (), chosen.weights, self.dbn_.network_input()
+        )
         rows.keep_if_worthwhile()
         return rows
 
@@ -351,7 +337,10 @@ class NetworkEstimator(StackEstimator):
             targets = np.hstack([targets, line.scores(train.X, layers[0])])
             offsets = None if watched is None else line.scores(watched.X, layers[-1])
             criterion = beside_a_line(criterion)
-        measure = partial(_measure, rows, watched, offsets, judge)
+        held_out = (
+            None if watched is None else self._input(watched._replace(weights=None), rows.backend)
+        )
+        measure = partial(_measure, held_out, watched, offsets, judge)
         return Lesson(
             rows, targets, criterion, measure, self._epochs_since_best, self._standard(rows)
         )
@@ -361,7 +350,7 @@ class NetworkEstimator(StackEstimator):
 
     def _under_an_output(self, n_outputs: int) -> Network:
         """The stack under a linear layer, which is random, or beside a line is zero."""
-        hidden = self.dbn_.hidden_layers()
+        hidden = self.dbn_.network_layers()
         shape, scale = (len(hidden[-1][1]), n_outputs), 0 if self._has_line() else 0.1
         top = scale * random_stream(self.seed_).standard_normal(shape, dtype=np.float32)
         return sigmoid_network([*hidden, (top, np.zeros(n_outputs, np.float32))])
@@ -493,12 +482,12 @@ def moved_to(network: Network, backend: Backend) -> Network:
 
 
 def _measure(
-    rows: LayerInput, watched: Selection | None, offsets: Array, judge: Judge, network: Network
+    rows: Any, watched: Selection | None, offsets: Array, judge: Judge, network: Network
 ) -> Record:
     """The figures of validation rows, for `history_`. `offsets` are any line's scores of them."""
     if watched is None:
         return {}
-    scores = scores_of(network, rows.alike(watched.X))
+    scores = scores_of(network, rows)
     losses, figures = judge(scores if offsets is None else scores + offsets, watched)
     record = {"validation_loss": float(np.average(losses, weights=watched.weights))} | figures
     if offsets is not None:  # of the gain over the line

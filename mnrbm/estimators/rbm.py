@@ -1,6 +1,8 @@
 """One restricted Boltzmann machine, as a scikit-learn transformer."""
 
+import copy
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -12,6 +14,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from mnrbm.deep.conditioning import share_of_rate
+from mnrbm.deep.labels import SideBySide
 from mnrbm.energy import Array, Parameters, hidden_probabilities
 from mnrbm.engine.backends import Backend, NumpyBackend
 from mnrbm.engine.batches import LayerInput, count_batches
@@ -34,7 +37,7 @@ from mnrbm.estimators.pretraining import (
 )
 from mnrbm.estimators.recipes import BRIGHT, PAPER, SCHEDULES
 from mnrbm.io.errors import ArgumentError
-from mnrbm.markov_chains import BinaryUnits, bernoulli, gibbs_step
+from mnrbm.markov_chains import BINARY, BinaryUnits, bernoulli, gibbs_step
 from mnrbm.mixed_norm import RULES
 from mnrbm.momentum import at_rest
 from mnrbm.overlap import MixedNorm, ring_groups
@@ -420,6 +423,11 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         check_is_fitted(self)
         return Parameters(self.components_.T, self.intercept_visible_, self.intercept_hidden_)
 
+    def set_parameters(self, theta: Parameters) -> Self:
+        W, self.intercept_visible_, self.intercept_hidden_ = theta
+        self.components_ = W.T
+        return self
+
     def binary_parameters(self) -> Parameters:
         """The same, for a formula that sums over visible states of 0 and 1."""
         if not self.is_binary():
@@ -438,6 +446,21 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
             return units
         units = units.with_variance(self.variances_) if hasattr(self, "variances_") else units
         return units if x is None else units.given(x)
+
+    def widened(self, theta: Parameters, more: TableUnits, base: Array) -> "MixedNormRBM":
+        """The machine `theta`, whose visible units are these and then `more`, with base rates."""
+        wide, own = copy.copy(self), self.units()
+        wide.set_state({"base_log_odds_": np.concatenate([self.base_log_odds_, base])})
+        if own is BINARY and set(more.kinds) == {"binary"}:
+            wide.visible = "binary"
+        elif own is BINARY or isinstance(own, TableUnits):
+            own = self.scorable_units()
+            wide.visible = TableUnits(
+                [*own.kinds, *more.kinds], [*own.sizes, *more.sizes], own.variance
+            )
+        else:
+            wide.visible = SideBySide(own, more, len(self.base_log_odds_))
+        return wide.set_parameters(theta)
 
     def is_binary(self) -> bool:
         """Whether the visible units are 0 or 1, so that input is read as probabilities."""
@@ -597,7 +620,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         warn_if_slow(rows.backend)
         rows.keep_if_worthwhile()
         if not self.layers():
-            self._start_at_random(rows.mean(), rows.n_seen)
+            self.start_at_random(rows.mean(), rows.n_seen)
         elif not self.motion_ and settings.persistent:
             self._start_chains_at(rows)
         return settings if rows.below else self._slowed_if_wide(settings)
@@ -612,7 +635,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         share = share_of_rate(expit(self.base_log_odds_))
         return replace(settings, learning_rate=share * settings.learning_rate)
 
-    def _start_at_random(self, mean: Array, n_rows: int) -> None:
+    def start_at_random(self, mean: Array, n_rows: int) -> None:
         """Start each unit at its base rate, with small random weights."""
         units, scale, target = self.units(), float(self.weight_scale), self.target_activation
         is_table, center = isinstance(units, TableUnits), self.resolved_params()["center"]
@@ -640,8 +663,7 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         self.motion_ = at_rest(self.parameters()), None, bernoulli(p, random_stream(self.seed_))
 
     def _keep(self, state: State) -> None:
-        W, self.intercept_visible_, self.intercept_hidden_ = state.theta
-        self.components_, self.n_iter_ = W.T, state.epoch
+        self.set_parameters(state.theta).n_iter_ = state.epoch
         self.motion_ = state.velocity, state.penalty_velocity, state.chains
         if isinstance(state.units, TableUnits):
             self.variances_ = state.units.variance.astype(np.float32)
@@ -655,19 +677,24 @@ class MixedNormRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
         velocity = Parameters(*velocity)
         return State(theta, velocity, of_penalty, self.offset_, chains, self.n_iter_, units)
 
+    @contextmanager
+    def steering(self, settings: Settings, backend: Backend, engine: str) -> Iterator[Settings]:
+        """The settings of one epoch. Any steered penalty carries on from the last."""
+        if target := self.target_activation:
+            fresh = np.full(self.n_components, target), self.penalty_strength
+            settings = steered(settings, target, getattr(self, "steering_", fresh), backend, engine)
+        yield settings
+        self.__dict__.pop("steering_", None)
+        if target:
+            self.steering_ = steering_after(settings.penalty, backend)
+
     def _train_once(
         self, rows: LayerInput, validation: LayerInput | None, settings: Settings
     ) -> dict[str, Any]:
         if self.n_iter_ < self.warmup_epochs:
             settings = replace(settings, momentum=self.resolved_params()["warmup_momentum"])
-        if target := self.target_activation:
-            fresh = np.full(self.n_components, target), self.penalty_strength
-            before = getattr(self, "steering_", fresh)
-            settings = steered(settings, target, before, rows.backend, self.engine)
-        self._keep(train_epoch(self._training_state(), rows, settings, self.seed_, self.engine))
-        self.__dict__.pop("steering_", None)
-        if target:
-            self.steering_ = steering_after(settings.penalty, rows.backend)
+        with self.steering(settings, rows.backend, self.engine) as settings:
+            self._keep(train_epoch(self._training_state(), rows, settings, self.seed_, self.engine))
         position = {"phase": "pretrain", "layer": 0, "epoch": self.n_iter_}
         with epoch_backend(theta := self.parameters(), rows, settings, self.engine) as backend:
             return position | epoch_record(theta, rows, validation, self.units(), backend)

@@ -38,7 +38,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. The first also sets the input range, and
         the backend and the device of fine-tuning.
-    pretrained : DBN, optional
+    pretrained : DBN or DBM, optional
         A fitted stack to start from. It is copied, not refitted, and its sizes and input range
         hold. Wrap it in scikit-learn's `FrozenEstimator` to let it survive `clone`.
     solver : {"cg", "adam"}

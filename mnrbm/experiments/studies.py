@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from mnrbm.estimators.checks import check_choice
 from mnrbm.experiments import (
     best_finetuning,
+    deep,
+    deep_penalty,
     generative,
     groups,
     paper,
@@ -33,6 +35,13 @@ STUDIES: dict[str, tuple[paper.Study, list[str]]] = {  # with the data sets it u
     "few-labels-tuning": (supervised.few_labels_tuning, ["mnist"]),
     "semi-supervised": (semi_supervised.semi_supervised, ["mnist"]),
     "semi-supervised-tuning": (semi_supervised.semi_supervised_tuning, ["mnist"]),
+    "generative-classifier": (deep.generative_classifier, ["mnist"]),
+    "autoencoder": (deep.autoencoder, ["mnist"]),
+    "dbm": (deep.dbm, ["mnist"]),
+    "dbm-likelihood": (deep.dbm_likelihood, ["mnist"]),
+    "dbm-tuning": (deep.dbm_tuning, ["mnist"]),
+    "deep-penalty": (deep_penalty.deep_penalty, ["mnist"]),
+    "deep-penalty-tuning": (deep_penalty.deep_penalty_tuning, ["mnist"]),
 }
 
 

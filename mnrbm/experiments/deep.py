@@ -1,0 +1,201 @@
+"""The studies of the deep generative models, at their published sizes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances
+from sklearn.svm import SVC
+
+from mnrbm.engine.randomness import random_stream
+from mnrbm.estimators.autoencoder import DeepAutoencoder
+from mnrbm.estimators.classifier import DBNClassifier
+from mnrbm.estimators.dbm import DBM
+from mnrbm.estimators.generation import sample
+from mnrbm.estimators.generative import GenerativeClassifier
+from mnrbm.estimators.likelihood import log_likelihood
+from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.experiments.paper import PENALISED, PLAIN, Scale, digits
+from mnrbm.experiments.runs import Run
+from mnrbm.experiments.scoring import Split
+from mnrbm.experiments.supervised import UNTRAINED, Choice, adam, as_trial, choices
+from mnrbm.io.datasets import Dataset
+
+JOINT_TRIALS: list[dict[str, Any]] = [
+    {"learning_rate": 1.5e-3, "n_gibbs_steps": 1, "n_iter": 14},
+    {"learning_rate": 3e-3, "n_gibbs_steps": 2, "n_iter": 11},
+]
+JOINT = {"n_mean_field_steps": 3, "learning_rate": 1.5e-3, "n_gibbs_steps": 2, "n_iter": 100}
+DBM_STRENGTH = 0.03
+TUNING_TRIALS = [adam(0.2, 0.2, 2e-3, 10)]
+TUNING = TUNING_TRIALS[0]
+JUDGED_SAMPLES, JUDGES_ROWS = 50, 10_000  # of each class; that the judge learns from
+
+
+def at_scale(model: Any, scale: Scale) -> Any:
+    """If quick, a tenth of the units, and one epoch in the place of any others."""
+    if not scale.is_quick:
+        return model
+    sizes = [max(30, size // 10) for size in model.hidden_layer_sizes]
+    return model.set_params(
+        hidden_layer_sizes=sizes, n_iter=1, rbm__n_iter=min(1, model.rbm.n_iter)
+    )
+
+
+def run_of(study: str, choice: Choice, model: Any, **more: Any) -> Run:
+    name, _, path = choice.dataset.partition("=")
+    more = {"variant": choice.rule, "notes": {"data": path} if path else {}} | more
+    return Run(
+        study, name, choice.architecture, choice.seed, model, partial(digits, path or name), **more
+    )
+
+
+def layer(choice: Choice, strength: float, n_iter: int) -> MixedNormRBM:
+    """The template of an architecture: groups of 20 if it has a mixed norm, or else no penalty."""
+    strength *= choice.architecture == PENALISED
+    return MixedNormRBM(penalty_strength=strength, penalty_rule=choice.rule, n_iter=n_iter)
+
+
+def bound(model: Any, split: Split, n_steps: int) -> dict[str, float]:
+    """The bound on the log-likelihood, of pixels that are drawn once with their grey level."""
+    low, high = model.input_range_
+    X = np.where(low + (high - low) * random_stream(1).random(split.X.shape) < split.X, high, low)
+    found = log_likelihood(model, X, n_steps=n_steps, random_state=0)
+    return {"bound": found.value, "bound_stderr": found.stderr, "bound_by_reverse_ais": found.lower}
+
+
+def bound_scoring(n_steps: int, scale: Scale) -> Any:
+    return partial(bound, n_steps=20 if scale.is_quick else n_steps)
+
+
+def machine(choice: Choice, scale: Scale, settings: dict[str, Any], n_pretrain: int = 20) -> DBM:
+    """Every seed of fine-tuning starts from the machine of seed 0."""
+    rbm = layer(choice, DBM_STRENGTH, n_pretrain)
+    return at_scale(DBM((500, 1000), rbm=rbm, random_state=0, **JOINT | settings), scale)
+
+
+def classifier_run(study: str, choice: Choice, scale: Scale, settings: dict[str, Any]) -> Run:
+    model = DBNClassifier(
+        random_state=choice.seed, **settings | ({"n_iter": 1} if scale.is_quick else {})
+    )
+    return run_of(study, choice, model, stack=machine(choice, scale, {}), shared=True)
+
+
+def dbm_tuning(
+    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
+) -> list[Run]:
+    """Short joint trainings, judged by their bound, and ways of fine-tuning the long one."""
+    runs = []
+    for choice in choices(datasets, rules, seeds, [PLAIN]):
+        for trial in JOINT_TRIALS:
+            model = machine(choice, scale, trial, n_pretrain=8).set_params(random_state=choice.seed)
+            runs.append(
+                as_trial(
+                    run_of("dbm-tuning", choice, model, scoring=bound_scoring(2000, scale)), trial
+                )
+            )
+        runs += [as_trial(classifier_run("dbm-tuning", choice, scale, t), t) for t in TUNING_TRIALS]
+    return runs
+
+
+def dbm(
+    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
+) -> list[Run]:
+    """Classifiers that are fine-tuned from a plain and from a mixed-norm machine."""
+    return [
+        classifier_run("dbm", choice, scale, TUNING)
+        for choice in choices(datasets, rules, seeds, [PLAIN, PENALISED])
+    ]
+
+
+def without_labels(loader: Any) -> Dataset:
+    return replace(loader(), y_train=None)
+
+
+def dbm_likelihood(
+    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
+) -> list[Run]:
+    """The bounds of those two machines. With seed 0, the studies share their checkpoints."""
+    runs = []
+    for choice in choices(datasets, rules, seeds, [PLAIN, PENALISED]):
+        model = machine(choice, scale, {}).set_params(random_state=choice.seed)
+        run = run_of(
+            "dbm-likelihood", choice, model, scoring=bound_scoring(20_000, scale), shared=True
+        )
+        runs.append(replace(run, data=partial(without_labels, run.data)))
+    return runs
+
+
+def sample_scores(model: Any, split: Split, n_steps: int, n_rows: int) -> dict[str, float]:
+    """How often an SVM agrees with a sample's label, and median distances to the nearest row."""
+    labels, span = np.repeat(model.classes_, JUDGED_SAMPLES), np.ptp(model.input_range_)
+    drawn = sample(
+        model, len(labels), label=labels, n_steps=n_steps, probabilities=True, random_state=0
+    )
+    judge = SVC().fit(
+        *(part[:: max(1, len(part) // n_rows)] for part in (split.X_train, split.y_train))
+    )
+    real = split.X[:: max(1, len(split.X) // len(labels))][: len(labels)]
+    scores = {"agreement": float(np.mean(judge.predict(drawn) == labels))}
+    for name, rows in {"samples": drawn, "unseen_rows": real}.items():
+        to_training, within = (
+            pairwise_distances(rows, other) / span for other in (split.X_train, rows)
+        )
+        scores[f"{name}_to_training"] = float(np.median(to_training.min(axis=1)))
+        scores[f"{name}_to_each_other"] = float(np.median(np.sort(within)[:, 1]))
+    return scores
+
+
+def generative_classifier(
+    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
+) -> list[Run]:
+    """The 500-500-2000 network with the labels on top."""
+    runs, sizes = (
+        [],
+        {"n_steps": 5, "n_rows": 200}
+        if scale.is_quick
+        else {"n_steps": 1000, "n_rows": JUDGES_ROWS},
+    )
+    for choice in choices(datasets, rules, seeds, [PLAIN]):
+        rbm = layer(choice, 0.0, 15)
+        model = GenerativeClassifier(
+            (500, 500, 2000), rbm=rbm, n_iter=40, n_gibbs_steps=3, random_state=choice.seed
+        )
+        scoring = partial(sample_scores, **sizes)
+        runs.append(
+            run_of(
+                "generative-classifier",
+                choice,
+                at_scale(model, scale),
+                scoring=scoring,
+                shared=True,
+            )
+        )
+    return runs
+
+
+def squared_error(model: Any, split: Split) -> dict[str, float]:
+    """Summed over an image's pixels, which lie between 0 and 1."""
+    return {"squared_error": -model.score(split.X) * split.X.shape[1]}
+
+
+def beside_pca(model: Any, split: Split) -> dict[str, float]:
+    train, unseen = (X / np.ptp(model.input_range_) for X in (split.X_train, split.X))
+    pca = PCA(model.hidden_layer_sizes[-1], svd_solver="covariance_eigh").fit(train)
+    error = np.square(pca.inverse_transform(pca.transform(unseen)) - unseen).sum(axis=1).mean()
+    return squared_error(model, split) | {"squared_error_of_pca": float(error)}
+
+
+def autoencoder(
+    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
+) -> list[Run]:
+    """The 1000-500-250-30 network, with and without pre-training."""
+    runs = []
+    for choice in choices(datasets, rules, seeds, [PLAIN, UNTRAINED]):
+        rbm = layer(choice, 0.0, 0 if choice.architecture == UNTRAINED else 10)
+        model = DeepAutoencoder((1000, 500, 250, 30), rbm=rbm, n_iter=36, random_state=choice.seed)
+        runs.append(run_of("autoencoder", choice, at_scale(model, scale), scoring=beside_pca))
+    return runs
