@@ -82,7 +82,7 @@ class DBM(JointModel, DBN):
     recipes = {
         "pixels": {
             "hidden_layer_sizes": (500, 1000),
-            "learning_rate": 1e-3,
+            "learning_rate": 2e-3,
             "pretraining_rate": 3e-3,
         },
         "other": {"hidden_layer_sizes": (100, 50), "learning_rate": 3e-3},
@@ -96,8 +96,8 @@ class DBM(JointModel, DBN):
         n_iter: int | None = None,
         batch_size: int = 100,
         learning_rate: float | str = "auto",
-        n_gibbs_steps: int = 5,
-        n_mean_field_steps: int = 5,
+        n_gibbs_steps: int = 2,
+        n_mean_field_steps: int = 3,
         random_state: Any = None,
         warm_start: bool = False,
         verbose: bool = False,

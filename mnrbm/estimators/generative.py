@@ -104,7 +104,7 @@ class GenerativeClassifier(Classifier, JointModel):
         n_iter: int | None = None,
         batch_size: int = 100,
         learning_rate: float | str = "auto",
-        n_gibbs_steps: int = 5,
+        n_gibbs_steps: int = 3,
         discriminative_weight: float = 10.0,
         random_state: Any = None,
         warm_start: bool = False,

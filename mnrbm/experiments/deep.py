@@ -28,7 +28,7 @@ JOINT_TRIALS: list[dict[str, Any]] = [
     {"learning_rate": 1.5e-3, "n_gibbs_steps": 1, "n_iter": 14},
     {"learning_rate": 3e-3, "n_gibbs_steps": 2, "n_iter": 11},
 ]
-JOINT = {"n_mean_field_steps": 3, "learning_rate": 1.5e-3, "n_gibbs_steps": 2, "n_iter": 100}
+JOINT = {"n_iter": 100}  # the default rate and steps lie between those trials
 DBM_STRENGTH = 0.03
 TUNING_TRIALS = [adam(0.2, 0.2, 2e-3, 10)]
 TUNING = TUNING_TRIALS[0]
