@@ -10,13 +10,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn, TextIO
 
-from mnrbm.cli import evaluate, impute, outliers, predict, report, reproduce, train, transform
+from mnrbm.cli import (
+    evaluate,
+    impute,
+    outliers,
+    predict,
+    report,
+    reproduce,
+    sample,
+    train,
+    transform,
+)
 from mnrbm.cli.messages import error_message, note, show_warning
 from mnrbm.experiments.provenance import version
 
 __all__ = ["main"]
 
-COMMANDS = train, predict, evaluate, transform, impute, outliers, report, reproduce
+COMMANDS = train, predict, evaluate, transform, sample, impute, outliers, report, reproduce
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 

@@ -46,6 +46,6 @@ def report_page(
     first = model.layers()[0]
     settings = [("--seed", getattr(model, "random_state", first.random_state))]
     settings += flags.settings_of(first, flags.PRETRAINING)
-    if hasattr(model, "solver"):
+    if hasattr(model, "solver") or hasattr(model, "last_phase"):
         settings += flags.settings_of(model, flags.FINETUNING)
     return render(model, name, preparation, part, source, settings)

@@ -1,4 +1,4 @@
-"""Train a classifier or a regressor, or without labels a DBN, and save it."""
+"""Train a classifier, a regressor, a DBN or a deep generative model, and save it."""
 
 import json
 import os
@@ -17,9 +17,12 @@ from mnrbm.cli import fitting, flags, reading, values, writing
 from mnrbm.cli.messages import note, warn_of_idle
 from mnrbm.cli.writing import check_output, print_table
 from mnrbm.engine.randomness import random_stream
+from mnrbm.estimators.autoencoder import DeepAutoencoder
 from mnrbm.estimators.classifier import DBNClassifier
+from mnrbm.estimators.dbm import DBM
 from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.frames import as_names
+from mnrbm.estimators.generative import GenerativeClassifier
 from mnrbm.estimators.hardware import get_backend
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
@@ -33,6 +36,19 @@ from mnrbm.store.kinds import Kind
 from mnrbm.store.models import load
 
 HOLDOUT = 0.2
+DEEP_MODELS = {"generative": GenerativeClassifier, "autoencoder": DeepAutoencoder, "dbm": DBM}
+JOINT_FLAGS = "--finetune-epochs", "--finetune-batch-size", "--finetune-learning-rate"
+# Of the flags of learning, those that a layer heeds when Adam pre-trains it.
+FOR_ADAM = (
+    "--visible",
+    "--pretrain-epochs",
+    "--gibbs-steps",
+    "--batch-size",
+    "--weight-decay",
+    "--weight-scale",
+    "--input-range",
+    "--visible-bias-init",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,10 +71,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--layers",
         type=values.sizes,
         metavar="N,N,...",
-        help="each layer's units (default: 500,500,2000, but 100 for targets or a labelled table)",
+        help="each layer's units (default: 500,500,2000, but by the --model, and fewer for a table)",
+    )
+    add(
+        "--model",
+        type=values.one_of(*DEEP_MODELS),
+        metavar="{generative,autoencoder,dbm}",
+        help="train this deep model (default: a classifier, a regressor or a DBN, by the labels)",
     )
     add("--unsupervised", action="store_true", help="train a DBN even if there are labels")
-    add("--pretrained", type=reading.path, metavar="MODEL", help="fine-tune this saved DBN")
+    add("--pretrained", type=reading.path, metavar="MODEL", help="fine-tune this saved DBN or DBM")
     writing.add_output(
         parser, "MODEL", "a file, or - for standard output (default: model.npz, model-2.npz, ...)"
     )
@@ -135,7 +157,9 @@ def _classifier(args: Namespace) -> DBNClassifier:
     if args.pretrained:
         model.pretrained = load(args.pretrained)
         if not isinstance(model.pretrained, DBN):
-            raise ValueError(f"{args.pretrained} is not a DBN. Train one with --unsupervised.")
+            raise ValueError(
+                f"{args.pretrained} is not a DBN or a DBM. Train one with --unsupervised, or with --model dbm."
+            )
         idle = [flag.name for flag in (*flags.PENALTY, *flags.LEARNING) if flag.name in args]
         warn_of_idle(idle + ["--layers"] * bool(args.layers), "with --pretrained")
     return model
@@ -149,6 +173,8 @@ def _read(args: Namespace, earlier: dict[str, Any] | None) -> Dataset:
 
 def _choose_model(classifier: DBNClassifier, data: Dataset, args: Namespace) -> Any:
     given = [flag for flag in flags.FINETUNING if flag.name in args]
+    if args.model:
+        return _deep_model(classifier, data, args, given)
     if data.y_train is not None and not args.unsupervised:
         model: Any = classifier
         if data.y_train.dtype.kind == "f":
@@ -167,6 +193,29 @@ def _choose_model(classifier: DBNClassifier, data: Dataset, args: Namespace) -> 
     settings = {name: getattr(classifier, name) for name in DBN().get_params()}
     settings["hidden_layer_sizes"] = args.layers or DBN().hidden_layer_sizes
     return DBN(**settings)
+
+
+def _deep_model(
+    classifier: DBNClassifier, data: Dataset, args: Namespace, given: list[flags.Flag]
+) -> Any:
+    kind, named = DEEP_MODELS[args.model], f"--model {args.model}"
+    if args.pretrained:
+        raise ValueError(f"{named} does its own pre-training. Leave out --pretrained.")
+    if kind is GenerativeClassifier:
+        if data.y_train is None or data.y_train.dtype.kind == "f" or args.unsupervised:
+            raise ValueError(f"{named} needs classes. Give --label, and not --unsupervised.")
+        _check_labels(data.y_train, args.data)
+    idle = [flag.name for flag in given if flag.name not in JOINT_FLAGS]
+    idle += [
+        flag.name
+        for flag in flags.LEARNING
+        if kind is DBM and flag.name in args and flag.name not in FOR_ADAM
+    ]
+    warn_of_idle(idle, f"with {named}")
+    settings = flags.chosen(args, [flag for flag in given if flag.name in JOINT_FLAGS])
+    return kind(
+        args.layers, rbm=classifier.rbm, random_state=args.seed, verbose=not args.quiet, **settings
+    )
 
 
 def _regressor(classifier: DBNClassifier, args: Namespace) -> DBNRegressor:

@@ -51,7 +51,7 @@ def doubled_gradient(
     n_steps: int,
     steps: Steps,
 ) -> tuple[Parameters, Array]:
-    """CD-k for an RBM whose inputs are multiplied by `factors`, on the way up and on the way down."""
+    """CD-k for an RBM whose inputs are multiplied by `factors`: one upwards, one downwards."""
     (W, b, a), (up, down) = theta, factors
     return cd_gradient(
         x,

@@ -238,7 +238,7 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
 
 
 def _response(units: Any, u: Array) -> Array:
-    """The units' mean for this input. Units with only the three methods get it through weights of 1."""
+    """The mean for this input. Units with only the three methods get it through weights of 1."""
     if hasattr(units, "respond"):
         return units.respond(u)
     zeros = np.zeros(u.shape[1], np.float32)

@@ -49,7 +49,8 @@ class DBM(JointModel, DBN):
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. It gives each layer's penalty, which acts in both
         phases, and the `n_iter`, `batch_size` and `n_gibbs_steps` of its pre-training. The first
-        also gives the visible units and the `weight_decay`. Its other settings of learning are idle.
+        also gives the visible units and the `weight_decay`. Its other settings of learning, such
+        as its rate, are not used.
     n_iter : int, optional
         Epochs of joint training. By default 50, or as many as make 2,000 steps.
     batch_size : int

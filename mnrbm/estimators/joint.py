@@ -1,4 +1,4 @@
-"""What the deep models share: phases in which Adam follows the updates that their chapters derive."""
+"""What the deep models share: phases in which Adam follows the updates of their chapters."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -90,6 +90,7 @@ class Climb:
         self.count, self.share = self.count + 1, next(self._shares)
         step = self.count, self.phase.rate * self.share
         ascend(parts, updates, self.moments, step, decay, self.backend)
+        self.parts = parts
 
     def adapted(self, units: Any, x: Array, x_tilde: Array) -> Any:
         """The units, after any variances of theirs have learnt from this batch."""
@@ -166,7 +167,7 @@ class JointModel(Stack):
         return layer_templates(self._sizes(), self.rbm)
 
     def _rows(self, chosen: Selection, held_out: Any, index: int = 0) -> tuple[LayerInput, Any]:
-        """The input of a layer, and that of any validation rows. Above the first it has no holes."""
+        """A layer's input, and that of any validation rows. Above the first it has no holes."""
         X = self.filled(chosen.X) if index else chosen.X
         rows = LayerInput(X, self.input_range_, NumpyBackend(), self._below(index), chosen.weights)
         return rows, rows.alike(self.filled(held_out) if index else held_out)
@@ -220,7 +221,7 @@ class JointModel(Stack):
             climb = Climb(phase, backend, rng, shares, getattr(self, "motion_", None))
             with climb.exits, np.errstate(all="ignore"):  # a diverging run is reported once, below
                 phase.learn(climb)
-            if not all(np.abs(own[0]).max() < WEIGHT_LIMIT**2 for own in climb.moments):
+            if not all(np.abs(array).max() < WEIGHT_LIMIT for own in climb.parts for array in own):
                 raise ArgumentError(
                     "Training diverged. Lower ",
                     Argument("learning_rate", owner=type(self).__name__),

@@ -90,7 +90,8 @@ def learning_curve(
         )
         raise ValueError(f"The history has no {key!r}. It has: {', '.join(known) or 'nothing'}.")
     for layer, values in lines.items():
-        name = ", ".join(filter(None, [label, f"layer {layer}" if len(lines) > 1 else None]))
+        own = "all layers" if layer is None else f"layer {layer}"
+        name = ", ".join(filter(None, [label, own if len(lines) > 1 else None]))
         ax.plot(range(1, len(values) + 1), values, marker=".", label=name or None)
     ax.set(xlabel="epoch", ylabel=key.replace("_", " "))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))

@@ -5,7 +5,9 @@ from typing import Any
 import jinja2
 from sklearn.base import is_classifier, is_regressor
 
+from mnrbm.estimators.dbm import DBM
 from mnrbm.estimators.frames import input_names, target_names
+from mnrbm.estimators.joint import JointModel
 from mnrbm.report import measures, sections
 from mnrbm.report.parts import Part
 
@@ -43,9 +45,11 @@ def render(
         estimator=type(model).__name__,
         n_inputs=model.n_features_in_,
         columns=features,
-        layer_sizes=[len(rbm.components_) for rbm in rbms],
+        layer_sizes=[len(bias) for _, bias in model.hidden_layers()],
         n_classes=len(model.classes_) if is_classifier(model) else None,
         n_targets=len(target_names(model)) if is_regressor(model) else None,
+        as_pretrained=not isinstance(model, DBM),
+        is_joint=isinstance(model, JointModel),
         source=source,
         n_rows=None if part is None else len(part),
         are_images=bool(shape),

@@ -22,8 +22,8 @@ MAX_GROUPS, MAX_UNITS, MAX_FEATURES, MAX_CLASSES, MAX_MISTAKES = 8, 20, 30, 40, 
 MAX_TARGETS, MAX_POINTS = 6, 2000
 LABEL_WIDTH = 14  # on a narrow page, a longer label wraps
 CURVES = {
-    "reconstruction_error": "Pre-training: the error of a pass up and down each layer.",
-    "mean_activation": "Pre-training: the mean activation of each layer.",
+    "reconstruction_error": "The error of a pass up and down, as each layer is trained.",
+    "mean_activation": "The mean activation, as each layer is trained.",
     "loss": "Fine-tuning: the cross-entropy on the training rows.",
     "validation_accuracy": "Fine-tuning: the accuracy on the validation rows.",
     "validation_r2": "Fine-tuning: R² on the validation rows.",

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     ACTIVATIONS = "activations"
     IMPUTATIONS = "a filled table"
     OUTLIERS = "scores of outliers"
+    SAMPLES = "samples"
     REPORT = "a report"
     OTHER = "something else"
 
@@ -30,6 +31,7 @@ LATER_NAMES = {
     Kind.ACTIVATIONS: {"label", "unit"},
     Kind.OUTLIERS: {"outlier", "oddness", "blame"},
 }
+SHEET_MARK = "mnrbm sample"  # in the header of a PNG file
 LONGEST_HEADER = 2**22  # bytes
 
 
@@ -44,6 +46,8 @@ def kind_of(path: Path) -> Kind | None:
             return _kind_of_archive(path, start)
         if b": mnrbm report</title>" in start[:2000]:
             return Kind.REPORT
+        if start.startswith(b"\x89PNG") and SHEET_MARK.encode() in start[:200]:
+            return Kind.SAMPLES
         return _kind_of_table(start.decode(errors="replace")) if start else None
     except (OSError, csv.Error):
         return Kind.OTHER
@@ -53,6 +57,8 @@ def _kind_of_table(text: str) -> Kind:
     names = next(csv.reader(io.StringIO(text)))
     if "source_row" in names[:1] or names[:2] == ["draw", "source_row"]:
         return Kind.IMPUTATIONS
+    if names[:1] == ["drawn_row"]:
+        return Kind.SAMPLES
     stems = {name.partition("(")[0].rstrip("0123456789").removesuffix("_") for name in names[1:]}
     is_ours = names[:1] in (["file"], ["row"], ["sequence"]) and stems & {
         "prediction",

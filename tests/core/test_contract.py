@@ -14,7 +14,19 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mnrbm
-from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM, fit_resumable, load, sample, save
+from mnrbm import (
+    DBM,
+    DBN,
+    DBNClassifier,
+    DBNRegressor,
+    DeepAutoencoder,
+    GenerativeClassifier,
+    MixedNormRBM,
+    fit_resumable,
+    load,
+    sample,
+    save,
+)
 from mnrbm.engine import compiled
 from mnrbm.estimators.base import Model
 from mnrbm.generating.jumps import JumpingChains
@@ -51,6 +63,12 @@ def layer(**settings):
 def network(kind=DBNClassifier, **settings):
     usual = {"rbm": layer(n_iter=2), "n_iter": 3, "n_top_iter": 1, "n_line_searches": 2}
     return kind((4, 3), random_state=0, **usual | settings)
+
+
+def deep(kind, sizes=(4, 3), n_iter=2, **settings):
+    return kind(
+        sizes, rbm=layer(n_iter=2, **settings), n_iter=n_iter, batch_size=15, random_state=0
+    )
 
 
 def case(model, X=PIXELS, y=None, **more_data):
@@ -98,6 +116,19 @@ CASES = CHAINS | {
     ),
     "regressor": case(network(DBNRegressor), NARROW, NARROW[:, 0]),
     "weighted regressor": case(network(DBNRegressor, **ADAM), y=NARROW, **WEIGHTS),
+    "dbm": case(deep(DBM, (4, 3, 2), target_activation=0.2), **WEIGHTS),
+    "dbm of a table": case(deep(DBM), TABLE, validation_data=TABLE),
+    "dbm of gaussian units": case(deep(DBM, visible=mnrbm.GaussianUnits(0.5)), NARROW),
+    "fine-tuned dbm": case(network(pretrained=FrozenEstimator(deep(DBM).fit(PIXELS))), y=LABELS),
+    "generative": case(
+        deep(GenerativeClassifier), PIXELS[:20], LABELS[:20], unlabelled=PIXELS[20:]
+    ),
+    "generative table": case(
+        deep(GenerativeClassifier, (4,)), TABLE, LABELS, validation_data=(TABLE, LABELS)
+    ),
+    "generative lives": case(deep(GenerativeClassifier, target_activation=0.2), LIVES, LABELS),
+    "autoencoder": case(deep(DeepAutoencoder, (4, 3, 2)), validation_data=PIXELS),
+    "autoencoder of a table": case(deep(DeepAutoencoder), TABLE, **WEIGHTS),
     "imputer": case(mnrbm.RBMImputer(layer(), random_state=0), TABLE),
     "detector": case(mnrbm.RBMOutlierDetector(layer(), random_state=0), TABLE),
     "group norms": case(mnrbm.GroupNorms(layer())),
@@ -117,6 +148,13 @@ SMALLEST = [
     DBN((4, 3), rbm=BRIEF),
     DBNClassifier((8,), rbm=BRIEF, n_iter=1, n_top_iter=1, random_state=0),
     DBNRegressor((8,), rbm=BRIEF, n_iter=3, n_top_iter=1, random_state=0),
+    *(
+        kind((4, 3), rbm=clone(BRIEF).set_params(n_iter=1), n_iter=1)
+        for kind in (DBM, DeepAutoencoder)
+    ),
+    GenerativeClassifier(
+        (16,), rbm=clone(BRIEF).set_params(n_iter=0), n_iter=10, learning_rate=0.05, random_state=0
+    ),
     *(kind(BRIEF) for kind in (mnrbm.RBMImputer, mnrbm.RBMOutlierDetector, mnrbm.GroupNorms)),
 ]
 OTHER_PARTS = [
