@@ -51,7 +51,7 @@ parts:
       - file: book/generating/tempering.ipynb
       - file: book/generating/jumps.ipynb
       - file: book/generating/ising.ipynb
-  - caption: Deep models
+  - caption: Fine-tuning
     chapters:
       - file: book/deep/regression.ipynb
       - file: book/deep/linear.ipynb
@@ -64,6 +64,15 @@ parts:
       - file: book/deep/few_labels.ipynb
       - file: book/deep/adversarial.ipynb
       - file: book/deep/collapse.ipynb
+  - caption: Deep generative models
+    chapters:
+      - file: book/deep/belief_net.ipynb
+      - file: book/deep/labels.ipynb
+      - file: book/deep/wake_sleep.ipynb
+      - file: book/deep/autoencoder.ipynb
+      - file: book/deep/mean_field.ipynb
+      - file: book/deep/joint_training.ipynb
+      - file: book/deep/deep_penalty.ipynb
   - caption: Using it
     chapters:
       - file: book/using/your_data.ipynb

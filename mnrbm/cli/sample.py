@@ -114,7 +114,7 @@ def _write_sheet(path: Path, pixels: np.ndarray, shape: tuple[int, int]) -> None
         .repeat(zoom, 2)
     )
     tiles = np.pad(tiles, [(0, -len(tiles) % n_columns), (1, 1), (1, 1)], constant_values=128)
-    sheet = np.vstack([np.hstack(line) for line in np.split(tiles, len(tiles) // n_columns)])
+    sheet = np.vstack([np.hstack([*line]) for line in np.split(tiles, len(tiles) // n_columns)])
     (notes := PngInfo()).add_text("Software", SHEET_MARK)
     with binary_output(path) as stream:
         Image.fromarray(sheet).save(stream, "PNG", pnginfo=notes)

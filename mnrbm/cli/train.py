@@ -71,7 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--layers",
         type=values.sizes,
         metavar="N,N,...",
-        help="each layer's units (default: 500,500,2000, but by the --model, and fewer for a table)",
+        help="each layer's units (default: 500,500,2000, or by the --model and the data)",
     )
     add(
         "--model",
@@ -158,7 +158,8 @@ def _classifier(args: Namespace) -> DBNClassifier:
         model.pretrained = load(args.pretrained)
         if not isinstance(model.pretrained, DBN):
             raise ValueError(
-                f"{args.pretrained} is not a DBN or a DBM. Train one with --unsupervised, or with --model dbm."
+                f"{args.pretrained} is not a DBN or a DBM. Train one with --unsupervised, "
+                "or with --model dbm."
             )
         idle = [flag.name for flag in (*flags.PENALTY, *flags.LEARNING) if flag.name in args]
         warn_of_idle(idle + ["--layers"] * bool(args.layers), "with --pretrained")

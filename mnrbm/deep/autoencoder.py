@@ -1,3 +1,5 @@
+# Exported from book/deep/autoencoder.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: 014502b701
 """The deep autoencoder."""
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,6 @@
-"""The belief network as a model of its data."""
+# Exported from book/deep/belief_net.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: 9e56eca824
+"""A stack as a model of its data."""
 
 from collections.abc import Sequence
 

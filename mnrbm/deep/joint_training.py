@@ -1,3 +1,5 @@
+# Exported from book/deep/joint_training.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: fc30145187
 """Training a deep Boltzmann machine."""
 
 from collections.abc import Sequence
@@ -22,15 +24,6 @@ def run_chains(
     return states, smooth
 
 
-def joint_gradient(
-    means: Sequence[Array], chains: Sequence[Array], offsets: Sequence[Array], ops: Arithmetic
-) -> tuple[list[Array], list[Array]]:
-    """The updates of the weights and of the centred biases."""
-    data, model = ([s - o for s, o in zip(own, offsets, strict=True)] for own in (means, chains))
-    pairs = [contrast(*data[d : d + 2], *model[d : d + 2], ops) for d in range(len(data) - 1)]
-    return [W for W, _, _ in pairs], [pairs[0].visible_bias, *(a for _, _, a in pairs)]
-
-
 def shifted_biases(
     weights: Sequence[Array], biases: Sequence[Array], offsets: Sequence[Array], sign: int
 ) -> list[Array]:
@@ -40,6 +33,16 @@ def shifted_biases(
         shifted[depth] += sign * (W @ offsets[depth + 1])
         shifted[depth + 1] += sign * (offsets[depth] @ W)
     return shifted
+
+
+def joint_gradient(
+    means: Sequence[Array], chains: Sequence[Array], offsets: Sequence[Array], ops: Arithmetic
+) -> tuple[list[Array], list[Array]]:
+    """The updates of the weights and of the centred biases."""
+    data, model = ([s - o for s, o in zip(own, offsets, strict=True)] for own in (means, chains))
+    layers = zip(data, data[1:], model, model[1:], strict=False)
+    pairs = [contrast(*states, ops) for states in layers]
+    return [W for W, _, _ in pairs], [pairs[0].visible_bias, *(a for _, _, a in pairs)]
 
 
 def doubled_gradient(

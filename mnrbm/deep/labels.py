@@ -1,3 +1,5 @@
+# Exported from book/deep/labels.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: 05cb3b58a5
 """An RBM that sees the label."""
 
 from collections.abc import Callable
@@ -103,16 +105,6 @@ def cd_gradient(
     return contrast(x, p + push(p), x_tilde, p_tilde, ops), x_tilde
 
 
-def discriminative_gradient(x: Array, y: Array, theta: Parameters, steps: Steps) -> Parameters:
-    """The exact gradient of the mean log p(y | x). A row of zeros in `y` adds nothing."""
-    log_p, chances = classify(x, theta, steps)
-    errors = (y - y.sum(axis=1, keepdims=True) * np.exp(log_p)).astype(x.dtype) / len(x)
-    of_inputs = sum(error[:, None] * p for error, p in zip(errors.T, chances, strict=True))
-    of_labels = [error @ p for error, p in zip(errors.T, chances, strict=True)]
-    weights = np.vstack([steps.ops.matmul(x.T, of_inputs), of_labels])
-    return Parameters(weights, np.pad(errors.sum(axis=0), (x.shape[1], 0)), of_inputs.sum(axis=0))
-
-
 RESTART = 0.05  # the chance that a chain goes back to the data, at each batch
 
 
@@ -143,3 +135,13 @@ def labelled_gradient(
         steps.ops,
         start,
     )
+
+
+def discriminative_gradient(x: Array, y: Array, theta: Parameters, steps: Steps) -> Parameters:
+    """The exact gradient of the mean log p(y | x). A row of zeros in `y` adds nothing."""
+    log_p, chances = classify(x, theta, steps)
+    errors = (y - y.sum(axis=1, keepdims=True) * np.exp(log_p)).astype(x.dtype) / len(x)
+    of_inputs: Array = sum(error[:, None] * p for error, p in zip(errors.T, chances, strict=True))
+    of_labels = [error @ p for error, p in zip(errors.T, chances, strict=True)]
+    weights = np.vstack([steps.ops.matmul(x.T, of_inputs), of_labels])
+    return Parameters(weights, np.pad(errors.sum(axis=0), (x.shape[1], 0)), of_inputs.sum(axis=0))

@@ -1,3 +1,5 @@
+# Exported from book/deep/mean_field.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: 00105fb2cd
 """The deep Boltzmann machine."""
 
 from collections.abc import Sequence

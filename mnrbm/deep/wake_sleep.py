@@ -1,4 +1,6 @@
-"""Wake-sleep fine-tuning."""
+# Exported from book/deep/wake_sleep.md. Edit it, then run `make export`.
+# Digest, by which an edit of this file is noticed: b4546da877
+"""Wake-sleep: a network that draws to order."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

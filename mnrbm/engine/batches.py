@@ -36,6 +36,11 @@ def stays_sparse(rows: Any, input_range: Range) -> bool:
     return sparse.issparse(rows) and (input_range is None or not np.any(input_range[0]))
 
 
+def is_very_sparse(rows: Any) -> bool:
+    """Whether SciPy's own product beats the BLAS's on these rows."""
+    return sparse.issparse(rows) and rows.nnz < 0.02 * math.prod(rows.shape)
+
+
 def sparse_to_unit(rows: Any, input_range: Range, dtype: Any) -> Any:
     """What `to_unit` gives, for rows that stay sparse."""
     rows = sparse.csr_array(rows, copy=True)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.backpropagation import loss_and_gradient, pack, unpack
+from mnrbm.backpropagation import loss_and_gradient, unpack
 from mnrbm.deep.autoencoder import autoencoder, linear_gradient, reconstruction, unrolled
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.batches import LayerInput
@@ -39,7 +39,7 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
         heeds its `n_iter`, `batch_size` and `weight_decay`, and takes the mixed norm of its values
         at a fixed `penalty_strength`. It has no probabilities, and so takes no other penalty.
     n_iter : int, optional
-        Epochs of fine-tuning. By default 50, or as many as make 2,000 steps.
+        Epochs of fine-tuning. By default 50, or as many as make 1,000 steps.
     batch_size : int
         The rows of a step of fine-tuning.
     learning_rate : "auto" or float
@@ -64,13 +64,20 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
     """
 
     last_phase, least_layers = "finetune", 2
+    # The prior is the precision of a Gaussian on each weight, which small tables need.
     recipes = {
         "pixels": {
             "hidden_layer_sizes": (1000, 500, 250, 30),
             "learning_rate": 2e-3,
             "pretraining_rate": 3e-3,
+            "prior": 0,
         },
-        "other": {"hidden_layer_sizes": (100, 30), "learning_rate": 1e-2},
+        "other": {
+            "hidden_layer_sizes": (100, 30),
+            "learning_rate": 1e-2,
+            "pretraining_rate": 3e-3,
+            "prior": 1,
+        },
     }
 
     def __init__(
@@ -228,12 +235,15 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
 
     def _fine_tune(self, climb: Climb) -> None:
         network, units = autoencoder(self._layers(), climb.backend), climb.units(self.rbms_[0])
-        (vector,) = climb.copies([pack(network.layers)])
+        network = network._replace(layers=[tuple(climb.copies(own)) for own in network.layers])
+        decay = self._recipe()["prior"] / climb.phase.rows.n_seen
         for _, x in climb.batches(self.rbms_[0]):
             criterion = reconstruction(partial(_response, given(units, x)))
-            _, gradient = loss_and_gradient(x, x, network.at(vector), criterion)
-            climb.ascend([[vector]], [[np.negative(gradient, out=gradient)]])
-        self._keep(unpack(vector, network.sizes))
+            _, gradient = loss_and_gradient(x, x, network, criterion)
+            climb.ascend(
+                network.layers, unpack(np.negative(gradient, out=gradient), network.sizes), decay
+            )
+        self._keep(network.layers)
         self._note_codes(self._code(self._settled(climb.phase.rows.probe(4 * PROBE_ROWS))))
 
 

@@ -14,7 +14,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mnrbm.energy import Array
-from mnrbm.engine.batches import chunks, dense, from_unit, sparse_to_unit, stays_sparse, to_unit
+from mnrbm.engine.batches import (
+    chunks,
+    dense,
+    from_unit,
+    is_very_sparse,
+    sparse_to_unit,
+    stays_sparse,
+    to_unit,
+)
 from mnrbm.estimators import table
 from mnrbm.estimators.checks import check_complete
 from mnrbm.estimators.frames import as_output, in_order, input_names
@@ -251,7 +259,7 @@ class Model(BaseEstimator):
 
     def encode(self, X: Any, layers: list[Layer]) -> Array:
         """The rows, passed up through these layers."""
-        if sparse.issparse(X):  # SciPy would otherwise copy the weights for each chunk
+        if is_very_sparse(X):  # SciPy would otherwise copy the weights for each chunk
             layers = [(np.ascontiguousarray(weights), bias) for weights, bias in layers]
         width = max(len(bias) for _, bias in layers)
         return self.apply(lambda x: propagate(x, layers), X, width, takes_sparse=True)
@@ -272,7 +280,7 @@ class Model(BaseEstimator):
         """Apply `function`, whose arrays are at most `width` wide, to the scaled rows of `X`."""
         X, result = self._later_rows(X), None
         dtype = np.float32 if X.dtype == np.float32 else np.float64
-        is_sparse = takes_sparse and stays_sparse(X, self.input_range_)
+        is_sparse = takes_sparse and stays_sparse(X, self.input_range_) and is_very_sparse(X)
         scaled = sparse_to_unit if is_sparse else to_unit
         for chunk in chunks(X.shape[0], width if is_sparse else max(width, X.shape[1])):
             part = function(self._settled(scaled(X[chunk], self.input_range_, dtype)))
@@ -291,23 +299,25 @@ class Model(BaseEstimator):
         parts = (X[chunk] for chunk in chunks(X.shape[0], max(width, X.shape[1])))
         return np.concatenate([function(to_unit(x, self.input_range_, np.float64)) for x in parts])
 
-    def _settled(self, x: Array) -> Array:
-        """States with the first layer's best guess for each missing one."""
+    def _settled(self, x: Array, rbm: Any = None) -> Array:
+        """States with an RBM's best guess for each missing one. By default it is `machine`."""
         if not hasattr(self, "takes_missing_") or not np.isnan(x).any():
             return x
-        rbm, x, rows = self.machine(), x.copy(), np.isnan(x).any(axis=1)
+        rbm, x, rows = rbm or self.machine(), x.copy(), np.isnan(x).any(axis=1)
         x[rows] = settle(with_unseen(x[rows], rbm), rbm.parameters(), rbm.units())[:, : x.shape[1]]
         return x
 
-    def filled(self, X: Any) -> Any:
+    def filled(self, X: Any, rbm: Any = None) -> Any:
         """Checked rows, with that guess for each missing cell."""
         if isinstance(X, table.LazyRows):
-            return table.LazyRows(X, lambda rows: self.filled(dense(rows)), X.shape[1], X.dtype)
+            return table.LazyRows(
+                X, lambda rows: self.filled(dense(rows), rbm), X.shape[1], X.dtype
+            )
         if X is None or not hasattr(self, "takes_missing_") or not np.isnan(X).any():
             return X
         X = X.copy()
         for chunk in chunks(len(X), max(self.layers()[0].components_.shape)):
-            guess = self._settled(to_unit(X[chunk], self.input_range_, X.dtype))
+            guess = self._settled(to_unit(X[chunk], self.input_range_, X.dtype), rbm)
             X[chunk] = np.where(np.isnan(X[chunk]), from_unit(guess, self.input_range_), X[chunk])
         return X
 

@@ -52,7 +52,7 @@ class DBM(JointModel, DBN):
         also gives the visible units and the `weight_decay`. Its other settings of learning, such
         as its rate, are not used.
     n_iter : int, optional
-        Epochs of joint training. By default 50, or as many as make 2,000 steps.
+        Epochs of joint training. By default 50, or as many as make 1,000 steps.
     batch_size : int
         The rows of a joint step, and the number of persistent chains.
     learning_rate : "auto" or float
@@ -79,6 +79,7 @@ class DBM(JointModel, DBN):
         One entry an epoch, through pre-training and joint training.
     """
 
+    offsets_: list[Array]
     last_phase, least_layers = "joint", 2
     recipes = {
         "pixels": {
@@ -86,7 +87,7 @@ class DBM(JointModel, DBN):
             "learning_rate": 2e-3,
             "pretraining_rate": 3e-3,
         },
-        "other": {"hidden_layer_sizes": (100, 50), "learning_rate": 3e-3},
+        "other": {"hidden_layer_sizes": (100, 50), "learning_rate": 3e-3, "pretraining_rate": 3e-3},
     }
 
     def __init__(
@@ -215,7 +216,7 @@ class DBM(JointModel, DBN):
     def _note_offset(self, index: int, factor: int, rows: LayerInput) -> None:
         W, _, a = self.rbms_[index].parameters()
         p = propagate(np.nan_to_num(rows.probe(4 * PROBE_ROWS)), [(factor * W, factor * a)])
-        self.offsets_: list[Array] = [*self.offsets_[: index + 1], p.mean(axis=0)]
+        self.offsets_ = [*self.offsets_[: index + 1], p.mean(axis=0)]
 
     def _learn_layer(self, index: int, factors: tuple[int, int], climb: Climb) -> None:
         rbm, steps = self.rbms_[index], climb.steps

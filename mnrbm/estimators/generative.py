@@ -53,7 +53,7 @@ class GenerativeClassifier(Classifier, JointModel):
         The template of the layers, as for `DBN`. Each layer's penalty acts in both phases. Of its
         settings of learning, the top layer heeds `n_iter`, `batch_size` and `weight_decay`.
     n_iter : int, optional
-        Epochs of wake-sleep. By default 50, or as many as make 2,000 steps.
+        Epochs of wake-sleep. By default 50, or as many as make 1,000 steps.
     batch_size : int
         The rows of a step of wake-sleep.
     learning_rate : "auto" or float
@@ -93,7 +93,7 @@ class GenerativeClassifier(Classifier, JointModel):
             "learning_rate": 2e-3,
             "pretraining_rate": 5e-3,
         },
-        "other": {"hidden_layer_sizes": (100,), "learning_rate": 3e-3},
+        "other": {"hidden_layer_sizes": (100,), "learning_rate": 3e-3, "pretraining_rate": 5e-3},
     }
 
     def __init__(

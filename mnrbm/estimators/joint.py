@@ -31,7 +31,7 @@ from mnrbm.markov_chains import BINARY, complete
 from mnrbm.units.categorical import TableUnits
 from mnrbm.units.kinds import Units
 
-LEAST_STEPS = 2000  # of a phase whose epochs are left to the recipe
+LEAST_STEPS = 1000  # of the last phase, if its epochs are left to the recipe; half for a layer's
 VARIANCE_RATE = 0.02  # at the peak of the schedule
 
 
@@ -59,7 +59,8 @@ class Climb:
     ) -> None:
         self.phase, self.backend, self._shares, self.exits = phase, backend, shares, ExitStack()
         self.steps = FastSteps(rng, backend)
-        moments, self.chains, self.count = motion or ([], None, 0)
+        motion = motion or ([], None, 0)
+        moments, self.chains, self.count = motion
         self.moments, self.share = [own.copy() for own in moments], 0.0
 
     def copies(self, arrays: Sequence[Array]) -> list[Array]:
@@ -133,7 +134,7 @@ class JointModel(Stack):
     motion_: Any  # Adam's moments, any chains and the count of steps, while a phase lasts
 
     def leaves_to_the_data(self, name: str) -> bool:
-        return name in self.recipes["pixels"] and is_left(getattr(self, name))
+        return name in self._recipe() and is_left(getattr(self, name))
 
     def reopen(self) -> None:
         """Nothing needs opening: `history_` shows what is left to do."""
@@ -153,9 +154,13 @@ class JointModel(Stack):
             fault = f" needs at least {self.least_layers} layers in a {type(self).__name__}."
             raise ArgumentError(Argument("hidden_layer_sizes"), fault)
 
+    def _recipe(self) -> dict[str, Any]:
+        return self.recipes[
+            "pixels" if getattr(self, "data_kind_", "pixels") == "pixels" else "other"
+        ]
+
     def _setting(self, name: str) -> Any:
-        kind = "pixels" if getattr(self, "data_kind_", "pixels") == "pixels" else "other"
-        return self.recipes[kind][name] if is_left(getattr(self, name)) else getattr(self, name)
+        return self._recipe()[name] if is_left(getattr(self, name)) else getattr(self, name)
 
     def _sizes(self) -> Any:
         sizes = self._setting("hidden_layer_sizes")
@@ -168,9 +173,11 @@ class JointModel(Stack):
 
     def _rows(self, chosen: Selection, held_out: Any, index: int = 0) -> tuple[LayerInput, Any]:
         """A layer's input, and that of any validation rows. Above the first it has no holes."""
-        X = self.filled(chosen.X) if index else chosen.X
+        X, held_out = (
+            self.filled(own, self.rbms_[0]) if index else own for own in (chosen.X, held_out)
+        )
         rows = LayerInput(X, self.input_range_, NumpyBackend(), self._below(index), chosen.weights)
-        return rows, rows.alike(self.filled(held_out) if index else held_out)
+        return rows, rows.alike(held_out)
 
     def _start_layer(self, rbm: MixedNormRBM, index: int, rows: LayerInput) -> None:
         if not rbm.layers():
@@ -186,7 +193,7 @@ class JointModel(Stack):
                 position,
                 rbm.n_iter,
                 rbm.batch_size,
-                self.recipes["pixels"]["pretraining_rate"],
+                self._recipe()["pretraining_rate"],
                 *task,
             )
         )
@@ -199,10 +206,12 @@ class JointModel(Stack):
 
     def _run(self, phase: Phase) -> Iterator[Epoch]:
         """The epochs of a phase that `history_` lacks. A warm start repeats the last phase."""
-        first = getattr(self, "earlier_epochs_", 0) * (phase.position["phase"] == self.last_phase)
+        is_last = phase.position["phase"] == self.last_phase
+        first = getattr(self, "earlier_epochs_", 0) if is_last else 0
         n_done = sum(phase.position.items() <= record.items() for record in self.history_[first:])
         n_batches, total = count_batches(phase.rows.n_seen, phase.batch_size), phase.n_epochs
-        total = max(DEFAULT_EPOCHS, math.ceil(LEAST_STEPS / n_batches)) if total is None else total
+        least = LEAST_STEPS if is_last else LEAST_STEPS // 2
+        total = max(DEFAULT_EPOCHS, math.ceil(least / n_batches)) if total is None else total
         if n_done < total:
             phase.rows.keep_if_worthwhile()
         for done in range(n_done, total):

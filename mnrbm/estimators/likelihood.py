@@ -250,7 +250,7 @@ def belief_bound(
     def terms(x: Array) -> tuple[Array, Array]:
         total, h = directed_terms(x, *halves, lower, rng)
         n_labels = len(theta.weights) - h.shape[1]
-        labels = np.eye(n_labels) if n_labels else [[]]
+        labels: Any = np.eye(n_labels) if n_labels else [[]]
         energies = [
             free_energy_of(np.hstack([h, np.tile(y, (len(h), 1))]), theta, units) for y in labels
         ]

@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances
 from sklearn.svm import SVC
 
+from mnrbm.engine.batches import to_unit
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.autoencoder import DeepAutoencoder
 from mnrbm.estimators.classifier import DBNClassifier
@@ -28,7 +29,7 @@ JOINT_TRIALS: list[dict[str, Any]] = [
     {"learning_rate": 1.5e-3, "n_gibbs_steps": 1, "n_iter": 14},
     {"learning_rate": 3e-3, "n_gibbs_steps": 2, "n_iter": 11},
 ]
-JOINT = {"n_iter": 100}  # the default rate and steps lie between those trials
+JOINT: dict[str, Any] = {"n_iter": 100}  # the default rate and steps lie between those trials
 DBM_STRENGTH = 0.03
 TUNING_TRIALS = [adam(0.2, 0.2, 2e-3, 10)]
 TUNING = TUNING_TRIALS[0]
@@ -78,9 +79,7 @@ def machine(choice: Choice, scale: Scale, settings: dict[str, Any], n_pretrain: 
 
 
 def classifier_run(study: str, choice: Choice, scale: Scale, settings: dict[str, Any]) -> Run:
-    model = DBNClassifier(
-        random_state=choice.seed, **settings | ({"n_iter": 1} if scale.is_quick else {})
-    )
+    model = DBNClassifier(random_state=choice.seed, **scale.applied_to(settings))
     return run_of(study, choice, model, stack=machine(choice, scale, {}), shared=True)
 
 
@@ -149,28 +148,32 @@ def sample_scores(model: Any, split: Split, n_steps: int, n_rows: int) -> dict[s
     return scores
 
 
+def pictures(model: Any, unseen: Any) -> dict[str, Any]:
+    """Four samples of each class, with one hexadecimal digit for each pixel."""
+    labels = np.tile(model.classes_, 4)
+    drawn = sample(model, len(labels), label=labels, probabilities=True, random_state=1)
+    levels = np.rint(15 * to_unit(drawn, model.input_range_, float)).astype(int)
+    return {"samples": ["".join(f"{level:x}" for level in row) for row in levels]}
+
+
 def generative_classifier(
     datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
 ) -> list[Run]:
     """The 500-500-2000 network with the labels on top."""
-    runs, sizes = (
-        [],
-        {"n_steps": 5, "n_rows": 200}
-        if scale.is_quick
-        else {"n_steps": 1000, "n_rows": JUDGES_ROWS},
-    )
+    runs, n_steps, n_rows = [], *((5, 200) if scale.is_quick else (1000, JUDGES_ROWS))
     for choice in choices(datasets, rules, seeds, [PLAIN]):
         rbm = layer(choice, 0.0, 15)
         model = GenerativeClassifier(
             (500, 500, 2000), rbm=rbm, n_iter=40, n_gibbs_steps=3, random_state=choice.seed
         )
-        scoring = partial(sample_scores, **sizes)
+        scoring = partial(sample_scores, n_steps=n_steps, n_rows=n_rows)
         runs.append(
             run_of(
                 "generative-classifier",
                 choice,
                 at_scale(model, scale),
                 scoring=scoring,
+                extra_measures=pictures,
                 shared=True,
             )
         )

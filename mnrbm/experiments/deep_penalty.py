@@ -52,7 +52,7 @@ def penalty_run(
     study: str, dataset: str, seed: int, kind: str, penalty: str, value: float, scale: Scale
 ) -> Run:
     (estimator, sizes), (fixed, searched, _) = MODELS[kind], SEARCHES[penalty]
-    rbm = MixedNormRBM(n_iter=EPOCHS, **fixed | {searched: value})
+    rbm = MixedNormRBM(n_iter=EPOCHS, **fixed).set_params(**{searched: value})
     model = at_scale(estimator(sizes, rbm=rbm, n_iter=EPOCHS, random_state=seed), scale)
     scoring = {"autoencoder": squared_error, "DBM": linear_probe}.get(kind)
     choice = Choice(dataset, str(value), seed, f"{kind}, {penalty}")

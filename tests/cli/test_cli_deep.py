@@ -53,7 +53,8 @@ def test_a_saved_dbm_is_fine_tuned(mnrbm):
 
 def test_rows_of_one_class_come_in_the_tables_own_terms(mnrbm, shops):
     mnrbm(
-        "train shops.csv --label kind --model generative --layers 10 --batch-size 20 --pretrain-epochs 50 --finetune-epochs 100 --quiet"
+        "train shops.csv --label kind --model generative --layers 10 --batch-size 20 "
+        "--pretrain-epochs 50 --finetune-epochs 100 --quiet"
     )
     assert mnrbm("sample model.npz --label farm --steps 50 --out farms.csv").status == 0
     farms = pd.read_csv("farms.csv")

@@ -68,7 +68,7 @@ def test_a_step_with_momentum_and_decay(n_threads, m, k, n, shares, momentum):
 
 @pytest.mark.parametrize("input_range", ["auto", (0, 3), (-1, 9), "per-feature"])
 def test_a_sparse_matrix_is_transformed_as_its_dense_form(input_range, recwarn):
-    X = sparse.csr_array(np.random.default_rng(0).poisson(0.2, (50, 30)).astype(float))
+    X = sparse.csr_array(np.random.default_rng(0).poisson(0.008, (500, 30)).astype(float))
     rbm = MixedNormRBM(8, n_iter=1, visible="binary", input_range=input_range, random_state=0).fit(
         X
     )
