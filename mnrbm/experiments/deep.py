@@ -31,7 +31,9 @@ JOINT_TRIALS: list[dict[str, Any]] = [
 ]
 JOINT: dict[str, Any] = {"n_iter": 100}  # the default rate and steps lie between those trials
 DBM_STRENGTH = 0.03
-TUNING_TRIALS = [adam(0.2, 0.2, 2e-3, 10)]
+SMOOTHED = {"label_smoothing": 0.1}
+ADVERSARIAL = SMOOTHED | {"adversarial": 2.0, "virtual": False}
+TUNING_TRIALS = [adam(0.4, 0.2, 2e-3, 12) | SMOOTHED, adam(0.1, 0, 2e-3, 12) | ADVERSARIAL]
 TUNING = TUNING_TRIALS[0]
 JUDGED_SAMPLES, JUDGES_ROWS = 50, 10_000  # of each class; that the judge learns from
 
