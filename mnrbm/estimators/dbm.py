@@ -52,7 +52,8 @@ class DBM(JointModel, DBN):
         also gives the visible units and the `weight_decay`. Its other settings of learning, such
         as its rate, are not used.
     n_iter : int, optional
-        Epochs of joint training. By default 50, or as many as make 1,000 steps.
+        Epochs of joint training. By default 50, but enough for 1,000 steps and no more than
+        3,000 need. Longer training raises the likelihood, and silences much of the top layer.
     batch_size : int
         The rows of a joint step, and the number of persistent chains.
     learning_rate : "auto" or float
@@ -80,7 +81,7 @@ class DBM(JointModel, DBN):
     """
 
     offsets_: list[Array]
-    last_phase, least_layers = "joint", 2
+    last_phase, least_layers, most_steps = "joint", 2, 3000
     recipes = {
         "pixels": {
             "hidden_layer_sizes": (500, 1000),

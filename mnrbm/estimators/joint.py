@@ -125,6 +125,7 @@ class JointModel(Stack):
 
     last_phase: ClassVar[str]
     least_layers: ClassVar[int]
+    most_steps: ClassVar[float] = math.inf  # of that phase, if its epochs are left to the recipe
     recipes: ClassVar[
         dict[str, dict[str, Any]]
     ]  # what None and "auto" mean, for "pixels" and "other"
@@ -210,8 +211,11 @@ class JointModel(Stack):
         first = getattr(self, "earlier_epochs_", 0) if is_last else 0
         n_done = sum(phase.position.items() <= record.items() for record in self.history_[first:])
         n_batches, total = count_batches(phase.rows.n_seen, phase.batch_size), phase.n_epochs
-        least = LEAST_STEPS if is_last else LEAST_STEPS // 2
-        total = max(DEFAULT_EPOCHS, math.ceil(least / n_batches)) if total is None else total
+        if total is None:
+            least, most = (
+                (LEAST_STEPS, self.most_steps) if is_last else (LEAST_STEPS // 2, math.inf)
+            )
+            total = math.ceil(min(max(DEFAULT_EPOCHS * n_batches, least), most) / n_batches)
         if n_done < total:
             phase.rows.keep_if_worthwhile()
         for done in range(n_done, total):

@@ -34,7 +34,7 @@ DBM_STRENGTH = 0.03
 SMOOTHED = {"label_smoothing": 0.1}
 ADVERSARIAL = SMOOTHED | {"adversarial": 2.0, "virtual": False}
 TUNING_TRIALS = [adam(0.4, 0.2, 2e-3, 12) | SMOOTHED, adam(0.1, 0, 2e-3, 12) | ADVERSARIAL]
-TUNING = TUNING_TRIALS[0]
+TUNING = adam(0.2, 0.15, 3e-3, 30) | ADVERSARIAL | {"adversarial": 1.5}
 JUDGED_SAMPLES, JUDGES_ROWS = 50, 10_000  # of each class; that the judge learns from
 
 
@@ -44,7 +44,7 @@ def at_scale(model: Any, scale: Scale) -> Any:
         return model
     sizes = [max(30, size // 10) for size in model.hidden_layer_sizes]
     return model.set_params(
-        hidden_layer_sizes=sizes, n_iter=1, rbm__n_iter=min(1, model.rbm.n_iter)
+        hidden_layer_sizes=sizes, n_iter=1, rbm__n_iter=min(1, model.templates()[0].n_iter)
     )
 
 
@@ -75,20 +75,30 @@ def bound_scoring(n_steps: int, scale: Scale) -> Any:
 
 
 def machine(choice: Choice, scale: Scale, settings: dict[str, Any], n_pretrain: int = 20) -> DBM:
-    """Every seed of fine-tuning starts from the machine of seed 0."""
     rbm = layer(choice, DBM_STRENGTH, n_pretrain)
     return at_scale(DBM((500, 1000), rbm=rbm, random_state=0, **JOINT | settings), scale)
 
 
-def classifier_run(study: str, choice: Choice, scale: Scale, settings: dict[str, Any]) -> Run:
+def brief_machine(choice: Choice, scale: Scale) -> DBM:
+    """One whose top layer stays lively, since its joint training is short and gentle."""
+    rbm = layer(choice, DBM_STRENGTH, 15).set_params(weight_decay=1e-3)
+    layers = [rbm, layer(choice, DBM_STRENGTH, 15).set_params(n_gibbs_steps=3)]
+    model = DBM((500, 1000), rbm=layers, n_iter=4, learning_rate=4e-4, random_state=0)
+    return at_scale(model, scale)
+
+
+def classifier_run(
+    study: str, choice: Choice, scale: Scale, settings: dict[str, Any], stack: DBM
+) -> Run:
+    """Every seed of fine-tuning starts from the same machine."""
     model = DBNClassifier(random_state=choice.seed, **scale.applied_to(settings))
-    return run_of(study, choice, model, stack=machine(choice, scale, {}), shared=True)
+    return run_of(study, choice, model, stack=stack, shared=True)
 
 
 def dbm_tuning(
     datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
 ) -> list[Run]:
-    """Short joint trainings, judged by their bound, and ways of fine-tuning the long one."""
+    """Short joint trainings, judged by their bound, and ways to make a classifier."""
     runs = []
     for choice in choices(datasets, rules, seeds, [PLAIN]):
         for trial in JOINT_TRIALS:
@@ -98,7 +108,9 @@ def dbm_tuning(
                     run_of("dbm-tuning", choice, model, scoring=bound_scoring(2000, scale)), trial
                 )
             )
-        runs += [as_trial(classifier_run("dbm-tuning", choice, scale, t), t) for t in TUNING_TRIALS]
+        long, brief = machine(choice, scale, {}), brief_machine(choice, scale)
+        for trial, stack in [*((trial, long) for trial in TUNING_TRIALS), (TUNING, brief)]:
+            runs.append(as_trial(classifier_run("dbm-tuning", choice, scale, trial, stack), trial))
     return runs
 
 
@@ -107,7 +119,7 @@ def dbm(
 ) -> list[Run]:
     """Classifiers that are fine-tuned from a plain and from a mixed-norm machine."""
     return [
-        classifier_run("dbm", choice, scale, TUNING)
+        classifier_run("dbm", choice, scale, TUNING, brief_machine(choice, scale))
         for choice in choices(datasets, rules, seeds, [PLAIN, PENALISED])
     ]
 
@@ -119,7 +131,7 @@ def without_labels(loader: Any) -> Dataset:
 def dbm_likelihood(
     datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
 ) -> list[Run]:
-    """The bounds of those two machines. With seed 0, the studies share their checkpoints."""
+    """The bounds of a plain and of a mixed-norm machine, after long joint training."""
     runs = []
     for choice in choices(datasets, rules, seeds, [PLAIN, PENALISED]):
         model = machine(choice, scale, {}).set_params(random_state=choice.seed)

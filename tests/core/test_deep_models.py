@@ -281,3 +281,9 @@ def test_the_default_autoencoder_on_a_table(wine):
     ours = (model.inverse_transform(model.transform(X_test)) - X_test.to_numpy()) / X.std()
     theirs = pca.inverse_transform(pca.transform(standard)) - standard
     assert np.mean(ours.to_numpy() ** 2) < 1.1 * np.mean(np.asarray(theirs) ** 2)
+
+
+@pytest.mark.parametrize(("n_rows", "n_epochs"), [(10, 100), (40, 50), (300, 10)])
+def test_a_dbms_default_joint_training_is_neither_too_short_nor_too_long(n_rows, n_epochs):
+    model = DBM((2, 2), rbm=MixedNormRBM(n_iter=0), batch_size=1)
+    assert next(model._epochs(ROWS[:n_rows], None, None)).total == n_epochs
