@@ -66,6 +66,11 @@ class StackEstimator(Model):
         pairs = zip(self.templates(), earlier.templates(), strict=True)
         return all(isinstance(new, MixedNormRBM) and new.extends(old) for new, old in pairs)
 
+    def _tunes_longer_than(self: Any, earlier: Any) -> bool:
+        """Whether it asks for the same pre-training, and then for more epochs."""
+        before, now = ([getattr(t, "n_iter", None) for t in m.templates()] for m in (earlier, self))
+        return now == before and (self.n_iter or 0) > (earlier.n_iter or 0)
+
     def default_rbm(self) -> MixedNormRBM:
         """The template that `rbm=None` stands for."""
         return MixedNormRBM()

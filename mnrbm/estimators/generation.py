@@ -39,9 +39,11 @@ def with_unseen(x: Array, rbm: Any) -> Array:
     return np.pad(x, [(0, 0), (0, len(rbm.base_log_odds_) - x.shape[1])], constant_values=np.nan)
 
 
-def _base_rates(rbm: Any) -> Array:
-    """The mean of the visible units of the base-rate model, which has no weights, as one row."""
-    base = rbm.parameters()._replace(visible_bias=rbm.base_log_odds_)
+def base_rates(rbm: Any, log_odds: Array = None) -> Array:
+    """The visible means of a model with no weights: one row, or one for each row of `log_odds`."""
+    base = rbm.parameters()._replace(
+        visible_bias=rbm.base_log_odds_ if log_odds is None else log_odds
+    )
     return rbm.units().mean(np.zeros_like(base.hidden_bias)[None], base)
 
 
@@ -110,7 +112,7 @@ def sample_layers(
 ) -> Array:
     """The first layer's means, after a chain in the top RBM and one pass down."""
     if start is None:
-        p = np.repeat(_base_rates(rbms[-1]), n_samples, axis=0)
+        p = np.repeat(base_rates(rbms[-1]), n_samples, axis=0)
     else:
         p = reduce(hidden_probabilities, [rbm.parameters() for rbm in rbms[:-1]], start)
     return sample_from_top(rbms, p, start, rng, **chain)
@@ -184,7 +186,7 @@ def inpaint(
         raise ValueError("X holds NaN or infinity outside the mask. Add those entries to mask.")
     known = to_unit(X[:, order], model.input_range_, np.float32)
     known = with_unseen(np.where(mask[..., order], np.nan, known), rbm)
-    start = np.broadcast_to(_base_rates(rbm), known.shape)
+    start = np.broadcast_to(base_rates(rbm), known.shape)
     task = known, np.isnan(known), start, rbm.parameters(), n_steps, rng
     backend = chain_backend(rbm)
     filled = chains.filled_in(*task, backend) if backend else fill_in(*task, rbm.units())

@@ -22,7 +22,7 @@ from mnrbm.engine.backends import NumpyBackend
 from mnrbm.engine.batches import LayerInput, chunks
 from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.generation import sample_from_top
+from mnrbm.estimators.generation import base_rates, sample_from_top
 from mnrbm.estimators.joint import Climb, JointModel, decay_of, given, keep
 from mnrbm.estimators.labelled import Classifier, as_labels
 from mnrbm.estimators.likelihood import belief_bound
@@ -80,6 +80,8 @@ class GenerativeClassifier(Classifier, JointModel):
         The lower layers as pre-trained, and the top one without its label units.
     directed_ : list of tuple
         For each lower layer, its recognition weights and biases, and then its generative ones.
+    class_log_odds_ : array
+        For each class, the base rates at which `sample` starts the top RBM's chain.
     top_ : tuple
         The top RBM's weights, visible biases and hidden biases. The label's units come last.
     history_ : list of dict
@@ -153,9 +155,7 @@ class GenerativeClassifier(Classifier, JointModel):
         **chain: Any,
     ) -> Array:
         if label is None:
-            label = rng.choice(
-                self.classes_, n_samples, p=self.label_shares_ / self.label_shares_.sum()
-            )
+            label = rng.choice(self.classes_, n_samples, p=self.label_shares_)
         if np.shape(label) not in ((), (n_samples,)):
             raise ArgumentError(Argument("label"), f" must be one label, or {n_samples} of them.")
         places = self._places(np.broadcast_to(label, n_samples))
@@ -164,11 +164,7 @@ class GenerativeClassifier(Classifier, JointModel):
             raise ArgumentError(fault, Argument("n_temperatures"), ".")
         rbms = self._generative_layers(np.eye(len(self.classes_))[places])
         if start is None:
-            base = Parameters(*self.top_)._replace(
-                weights=np.zeros((len(rbms[-1].base_log_odds_), 1)),
-                visible_bias=self.class_log_odds_[places],
-            )
-            codes = rbms[-1].units().mean(np.zeros((n_samples, 1)), base)
+            codes = base_rates(self.rbms_[-1], self.class_log_odds_[places])
         else:
             codes = propagate(start, self.hidden_layers()[:-1])
         return sample_from_top(rbms, codes, start, rng, **chain)
@@ -239,10 +235,8 @@ class GenerativeClassifier(Classifier, JointModel):
 
     def _start_top(self, rbm: MixedNormRBM, index: int, rows: LayerInput, labels: Array) -> None:
         self._start_layer(rbm, index, rows)
-        (W, b, a), d = (
-            rbm.parameters(),
-            np.log(self.label_shares_.clip(min=1e-30), dtype=np.float32),
-        )
+        W, b, a = rbm.parameters()
+        d = np.log(self.label_shares_.clip(min=1e-30), dtype=np.float32)
         self.top_: Any = np.pad(W, [(0, len(d)), (0, 0)]), np.concatenate([b, d]), a
         self.class_log_odds_ = np.array([self._base_of(rbm, rows, members) for members in labels.T])
         self.directed_ = [untied(lower.parameters()) for lower in self.rbms_[:-1]]
@@ -267,9 +261,8 @@ class GenerativeClassifier(Classifier, JointModel):
     def _learn(self, labels: Array, climb: Climb, is_alone: bool) -> None:
         """An epoch of wake-sleep, or of the top RBM alone."""
         (layers, top), (*lower, rbm), steps = self.parts(), self.rbms_, climb.steps
-        layers, lower = (
-            ([], []) if is_alone else ([Directed(*climb.copies(own)) for own in layers], lower)
-        )
+        lower = [] if is_alone else lower
+        layers = [Directed(*climb.copies(own)) for own in layers[: len(lower)]]
         top, label_units = Parameters(*climb.copies(top)), CategoricalUnits([labels.shape[1]])
         units, pushes = ([*map(find, [*lower, rbm])] for find in (climb.units, climb.push))
         n_codes = len(rbm.base_log_odds_)

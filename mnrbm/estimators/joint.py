@@ -91,15 +91,12 @@ class Climb:
         self.count, self.share = self.count + 1, next(self._shares)
         step = self.count, self.phase.rate * self.share
         ascend(parts, updates, self.moments, step, decay, self.backend)
-        self.parts = parts
+        self.parts = parts  # for the check at the end of the epoch
 
     def adapted(self, units: Any, x: Array, x_tilde: Array) -> Any:
         """The units, after any variances of theirs have learnt from this batch."""
-        return (
-            units.adapted(x, x_tilde, VARIANCE_RATE * self.share)
-            if isinstance(units, Units)
-            else units
-        )
+        rate = VARIANCE_RATE * self.share
+        return units.adapted(x, x_tilde, rate) if isinstance(units, Units) else units
 
 
 def no_push(p: Array) -> Array:
@@ -141,8 +138,7 @@ class JointModel(Stack):
         """Nothing needs opening: `history_` shows what is left to do."""
 
     def extends(self, earlier: Any) -> bool:
-        before, now = ([getattr(t, "n_iter", None) for t in m.templates()] for m in (earlier, self))
-        return now == before and (self.n_iter or 0) > (earlier.n_iter or 0)
+        return self._tunes_longer_than(earlier)
 
     def check_settings(self) -> None:
         """Refuse a setting that is wrong whatever the data."""

@@ -149,8 +149,7 @@ class NetworkEstimator(StackEstimator):
             self._start_from(list(zip(self.coefs_, self.intercepts_, strict=True)))
 
     def extends(self, earlier: Any) -> bool:
-        before, now = ([getattr(t, "n_iter", None) for t in m.templates()] for m in (earlier, self))
-        return now == before and (self.n_iter or 0) > (earlier.n_iter or 0)
+        return self._tunes_longer_than(earlier)
 
     def check_settings(self) -> None:
         """Refuse a setting of fine-tuning that is wrong whatever the data."""
