@@ -33,8 +33,8 @@ SEARCHES: dict[str, tuple[dict[str, Any], str, tuple[float, ...]]] = {
 # The value with the best validation score, for each model in the order of `SEARCHES`.
 CHOSEN = {
     "generative": (2e-4, 0.03, 0.1),
-    "autoencoder": (2e-4, 0.03, 0.1),
-    "DBM": (2e-4, 0.03, 0.1),
+    "autoencoder": (2e-3, 0.01, 0.03),
+    "DBM": (2e-4, 0.01, 0.03),
 }
 
 
