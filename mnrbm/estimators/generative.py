@@ -53,7 +53,7 @@ class GenerativeClassifier(Classifier, JointModel):
         The template of the layers, as for `DBN`. Each layer's penalty acts in both phases. Of its
         settings of learning, the top layer heeds `n_iter`, `batch_size` and `weight_decay`.
     n_iter : int, optional
-        Epochs of wake-sleep. By default 50, or as many as make 1,000 steps.
+        Epochs of wake-sleep. By default 20, or as many as make 1,000 steps.
     batch_size : int
         The rows of a step of wake-sleep.
     learning_rate : "auto" or float
@@ -88,7 +88,7 @@ class GenerativeClassifier(Classifier, JointModel):
         One entry an epoch, through pre-training and wake-sleep.
     """
 
-    last_phase, least_layers = "wake-sleep", 1
+    last_phase, least_layers, default_epochs = "wake-sleep", 1, 20
     recipes = {
         "pixels": {
             "hidden_layer_sizes": (500, 500, 2000),

@@ -122,6 +122,7 @@ class JointModel(Stack):
 
     last_phase: ClassVar[str]
     least_layers: ClassVar[int]
+    default_epochs: ClassVar[int] = DEFAULT_EPOCHS
     most_steps: ClassVar[float] = math.inf  # of that phase, if its epochs are left to the recipe
     recipes: ClassVar[
         dict[str, dict[str, Any]]
@@ -211,7 +212,7 @@ class JointModel(Stack):
             least, most = (
                 (LEAST_STEPS, self.most_steps) if is_last else (LEAST_STEPS // 2, math.inf)
             )
-            total = math.ceil(min(max(DEFAULT_EPOCHS * n_batches, least), most) / n_batches)
+            total = math.ceil(min(max(self.default_epochs * n_batches, least), most) / n_batches)
         if n_done < total:
             phase.rows.keep_if_worthwhile()
         for done in range(n_done, total):

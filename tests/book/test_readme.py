@@ -68,8 +68,8 @@ def test_the_figures_past_the_paper(results):
     few = accuracy("study == 'semi-supervised' and n_train == 100")
     assert f"[{1 - full:.2%} error]" in PROSE and f"100 labels it reaches [{few:.1%}" in PROSE
 
-    plain = results.query("study == 'likelihood' and architecture == 'RBM'")
-    assert f"[−{-plain.log_likelihood.max():.1f} nats]" in PROSE
+    assert f"[−{-results.test_bound.max():.1f} nats]" in PROSE
+    assert f"[{results.test_squared_error.min():.2f} an image]" in PROSE
 
 
 def test_the_figures_of_speed():

@@ -32,7 +32,14 @@ def digits():
 
 @pytest.mark.parametrize("study", PUBLISHED)
 def test_the_published_results_are_what_the_commands_would_run(study):
-    repeated = "best-finetuning", "few-labels", "precision", "semi-supervised"
+    repeated = (
+        "best-finetuning",
+        "dbm",
+        "deep-penalty",
+        "few-labels",
+        "precision",
+        "semi-supervised",
+    )
     seeds = [0, 1, 2] if study in repeated else [0]
     assert runner.unfinished(studies.plan(study, seeds=seeds), published_folder() / study) == []
 
