@@ -32,9 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--steps",
         type=values.whole,
-        default=1000,
         metavar="N",
-        help="Gibbs steps of each chain (default: %(default)s)",
+        help="Gibbs steps of each chain (default: 1000, but 60 with --model generative)",
     )
     add("--seed", type=values.seed, default=0, metavar="N", help="(default: %(default)s)")
     add_output(parser, "FILE", "a CSV file, or .png for images (default: -, for standard output)")

@@ -93,6 +93,7 @@ class Model(BaseEstimator):
     All that it has learnt is in attributes that end in `_`. They are what is saved.
     """
 
+    sample_steps = 1000  # of a chain, unless `sample` is told otherwise
     random_state: Any
     verbose: bool
     warm_start: bool

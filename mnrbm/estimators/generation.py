@@ -51,7 +51,7 @@ def sample(
     model: Any,
     n_samples: int | None = None,
     *,
-    n_steps: int = 1000,
+    n_steps: int | None = None,
     n_temperatures: int | None = None,
     start: Any = None,
     probabilities: bool = False,
@@ -69,8 +69,9 @@ def sample(
         A `DBNClassifier` or a `DBNRegressor` generates from its stack as pre-trained.
     n_samples : int, optional
         The number of rows, each from a chain of its own. By default 1, or one for each of `start`.
-    n_steps : int
-        The Gibbs steps of each chain.
+    n_steps : int, optional
+        The Gibbs steps of each chain. By default 1,000, but 60 for a `GenerativeClassifier`, which
+        is how long its chains last in training.
     n_temperatures : int, optional
         Give each chain a ladder of so many rungs, so that it can cross between distant modes.
         That takes at least so many times as long.
@@ -93,6 +94,7 @@ def sample(
     first, rng = _first_layer(model), np.random.default_rng(random_state)
     x = None if start is None else model.apply(lambda x: x, start, 1)
     n_samples = (1 if x is None else len(x)) if n_samples is None else n_samples
+    n_steps = model.sample_steps if n_steps is None else n_steps
     check_number("n_samples", n_samples, 1, whole=True)
     check_number("n_steps", n_steps, 1, whole=True)
     x = None if x is None else x[np.arange(n_samples) % len(x)]

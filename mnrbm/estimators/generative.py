@@ -89,6 +89,7 @@ class GenerativeClassifier(Classifier, JointModel):
     """
 
     last_phase, least_layers, default_epochs = "wake-sleep", 1, 20
+    sample_steps = 60
     recipes = {
         "pixels": {
             "hidden_layer_sizes": (500, 500, 2000),

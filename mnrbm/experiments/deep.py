@@ -165,7 +165,9 @@ def sample_scores(model: Any, split: Split, n_steps: int, n_rows: int) -> dict[s
 def pictures(model: Any, unseen: Any) -> dict[str, Any]:
     """Four samples of each class, with one hexadecimal digit for each pixel."""
     labels = np.tile(model.classes_, 4)
-    drawn = sample(model, len(labels), label=labels, probabilities=True, random_state=1)
+    drawn = sample(
+        model, len(labels), label=labels, n_steps=1000, probabilities=True, random_state=1
+    )
     levels = np.rint(15 * to_unit(drawn, model.input_range_, float)).astype(int)
     return {"samples": ["".join(f"{level:x}" for level in row) for row in levels]}
 
