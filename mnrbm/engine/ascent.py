@@ -41,14 +41,6 @@ class FastSteps(Steps):
         return self.backend.anneal(p, bias, 0, 1), p
 
 
-def working(arrays: Sequence[Array], backend: Backend) -> list[Array]:
-    """Copies that an epoch may overwrite: float32, aligned, and stored by row."""
-    copies = [backend.empty(*array.shape) for array in arrays]
-    for copy, array in zip(copies, arrays, strict=True):
-        copy[:] = array
-    return copies
-
-
 def ascend(
     parts: Parts,
     updates: Parts,

@@ -52,8 +52,7 @@ def working_copy(state: State, settings: Settings, backend: Backend) -> State:
         state.chains = np.zeros((settings.batch_size, len(state.theta.hidden_bias)))
 
     def by_column(array: Array) -> Array:
-        copy = backend.empty(*array.shape[::-1])
-        copy[:] = backend.asarray(array.T)
+        copy = backend.copy_of(array.T)
         return copy.T if copy.ndim == 2 else copy
 
     return convert(state, by_column)

@@ -30,6 +30,12 @@ class Passes(Arithmetic):
         self.product(a, self.rounded(b), out)
         return out
 
+    def copy_of(self, array: Array) -> Array:
+        """A NumPy array's copy on the backend, laid out as `empty` lays it out."""
+        copy = self.empty(*array.shape)
+        copy[:] = self.asarray(array)
+        return copy
+
     def factor(self, array: Array) -> Array:
         """The array, or a copy, in the form that suits the right side of many products."""
         return self.rounded(array)

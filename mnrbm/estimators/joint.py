@@ -11,7 +11,7 @@ import numpy as np
 from mnrbm.deep.adam import cosine_schedule
 from mnrbm.deep.labels import Function
 from mnrbm.energy import Array, Parameters
-from mnrbm.engine.ascent import FastSteps, Parts, ascend, working
+from mnrbm.engine.ascent import FastSteps, Parts, ascend
 from mnrbm.engine.backends import Backend, NumpyBackend, one_numpy_thread
 from mnrbm.engine.batches import LayerInput, count_batches
 from mnrbm.engine.randomness import random_stream
@@ -64,7 +64,7 @@ class Climb:
         self.moments, self.share = [own.copy() for own in moments], 0.0
 
     def copies(self, arrays: Sequence[Array]) -> list[Array]:
-        return working(arrays, self.backend)
+        return [self.backend.copy_of(array) for array in arrays]
 
     def batches(self, machine: MixedNormRBM | None = None) -> Iterator[tuple[Array, Array]]:
         """Each batch's row numbers and rows. The `machine` draws any missing cells afresh."""
@@ -124,9 +124,8 @@ class JointModel(Stack):
     least_layers: ClassVar[int]
     default_epochs: ClassVar[int] = DEFAULT_EPOCHS
     most_steps: ClassVar[float] = math.inf  # of that phase, if its epochs are left to the recipe
-    recipes: ClassVar[
-        dict[str, dict[str, Any]]
-    ]  # what None and "auto" mean, for "pixels" and "other"
+    # What None and "auto" mean, for "pixels" and for "other" data.
+    recipes: ClassVar[dict[str, dict[str, Any]]]
     n_iter: int | None
     batch_size: int
     learning_rate: Any
@@ -148,7 +147,7 @@ class JointModel(Stack):
         number("learning_rate", self._setting("learning_rate"), 0)
         for name in {"batch_size", "n_gibbs_steps", "n_mean_field_steps"} & vars(self).keys():
             number(name, getattr(self, name), 1, whole=True)
-        if len(layer_templates(self._sizes(), self.rbm)) < self.least_layers:
+        if len(self._templates()) < self.least_layers:
             fault = f" needs at least {self.least_layers} layers in a {type(self).__name__}."
             raise ArgumentError(Argument("hidden_layer_sizes"), fault)
 
@@ -178,9 +177,8 @@ class JointModel(Stack):
         return rows, rows.alike(held_out)
 
     def _start_layer(self, rbm: MixedNormRBM, index: int, rows: LayerInput) -> None:
-        if not rbm.layers():
-            rbm.start_at_random(rows.mean(), rows.n_seen)
-            rbm.motion_ = None
+        rbm.start_at_random(rows.mean(), rows.n_seen)
+        rbm.motion_ = None
         self.rbms_[index : index + 1] = [rbm]
 
     def _pretraining(self, rbm: MixedNormRBM, index: int, *task: Any) -> Iterator[Epoch]:

@@ -20,7 +20,7 @@ def regression_scores(truth: Any, predicted: Any) -> dict[str, Any]:
 
 
 def layer_activations(model: Any, X: Any) -> list[np.ndarray]:
-    """Each pre-trained layer's activation probabilities, on evenly spaced rows."""
+    """Each layer's activation probabilities, on evenly spaced rows."""
     if not layers_of(model):
         return []
     return model.activations(
@@ -29,7 +29,7 @@ def layer_activations(model: Any, X: Any) -> list[np.ndarray]:
 
 
 def layer_measures(model: Any, X: Any) -> list[dict[str, Any]]:
-    """Each pre-trained layer's sparsity and activation histogram, on evenly spaced rows."""
+    """Each layer's sparsity and activation histogram, on evenly spaced rows."""
     return [
         {
             "n_units": p.shape[1],
