@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from mnrbm import DBNClassifier, DBNRegressor, RBMImputer, RBMOutlierDetector
 from mnrbm.experiments.provenance import commit, hardware
 from mnrbm.experiments.results import read_result, write_result
-from mnrbm.experiments.small_tables import FRESH_TABLES, REGRESSIONS, TABLES, Table, split
+from mnrbm.experiments.studies.small_tables import FRESH_TABLES, REGRESSIONS, TABLES, Table, split
 from tools.chapters import ROOT
 
 PUBLISHED = ROOT / "book/results/defaults/small_tables.json"

@@ -11,8 +11,8 @@ import pytest
 from mnrbm import DBNClassifier, load
 from mnrbm.cli import main
 from mnrbm.experiments import read_results
-from mnrbm.experiments.paper import ARCHITECTURES, PAPER_ACCURACY
 from mnrbm.experiments.results import published_folder
+from mnrbm.experiments.studies.paper import ARCHITECTURES, PAPER_ACCURACY
 from tools.chapters import ROOT, read_chapters
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from mnrbm.cli.messages import as_flag
-from mnrbm.experiments import paper
+from mnrbm.experiments import studies
+from mnrbm.experiments.studies import paper
+from mnrbm.experiments.studies.plans import Scale
 from mnrbm.io.errors import BLANK, Argument
 
 
@@ -65,7 +67,7 @@ def test_a_name_that_looks_like_an_argument_is_left_alone(mnrbm, refused):
 def test_a_runs_failures_and_warnings_speak_of_flags(mnrbm, monkeypatch, jobs):
     flat = {"penalty_strength": 0.0, "learning_rate": 1e-9, "weight_scale": 1e-9}
     monkeypatch.setattr(paper, "ARCHITECTURES", {"bad": {"momentum": 2}, "flat": flat})
-    monkeypatch.setattr(paper, "QUICK", paper.Scale((8,), 1, 0, is_quick=True))
+    monkeypatch.setattr(studies, "QUICK", Scale((8,), 1, 0, is_quick=True))
     with warnings.catch_warnings():
         warnings.simplefilter("always")
         err = mnrbm(f"reproduce --quick --jobs {jobs}").err

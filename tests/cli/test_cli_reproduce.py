@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from mnrbm.experiments import paper, studies
+from mnrbm.experiments import studies
+from mnrbm.experiments.studies import paper
+from mnrbm.experiments.studies.plans import Scale
 
 
 @pytest.fixture(autouse=True)
 def _smaller_still(monkeypatch):
-    monkeypatch.setattr(paper, "QUICK", paper.Scale((8,), 1, 0, is_quick=True))
+    monkeypatch.setattr(studies, "QUICK", Scale((8,), 1, 0, is_quick=True))
     yield
     paper.digits.cache_clear()
 

@@ -20,8 +20,8 @@ from mnrbm import (
     load_dataset,
     sample,
 )
-from mnrbm.experiments import small_tables
 from mnrbm.experiments.results import read_result
+from mnrbm.experiments.studies import small_tables
 from mnrbm.units.conditioning import for_plain_input, for_standard_input, standard_of
 from tools import small_tables as tool
 

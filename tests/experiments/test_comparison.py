@@ -16,9 +16,10 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from mnrbm import MixedNormRBM, load_dataset
-from mnrbm.experiments import compare, groups, read_results, run_study, workers
-from mnrbm.experiments.paper import QUICK
+from mnrbm.experiments import compare, read_results, run_study, workers
 from mnrbm.experiments.results import read_result, write_result
+from mnrbm.experiments.studies import groups
+from mnrbm.experiments.studies.plans import QUICK, Choice
 
 X, y = load_iris(return_X_y=True)
 IRIS = {"iris": (X[::2], y[::2], X[1::2], y[1::2])}
@@ -143,7 +144,7 @@ def test_a_run_of_the_study_of_groups_reads_digits(method, tmp_path, monkeypatch
     monkeypatch.setattr(groups, "KEPT_SHARES", (4,))
     data = load_dataset("mnist-sample")
     data = replace(data, X_train=data.X_train[:1500], y_train=data.y_train[:1500])
-    run = groups.groups_run("groups", "mnist-sample", method, 0, QUICK, 0.15)
+    run = groups.groups_run("groups", Choice("mnist-sample", "gradient", 0, method, QUICK), 0.15)
     record = workers.perform(run, data, tmp_path)
     clean, shifted = (record[f"test_pooled_nearest_1000_{view}"] for view in ("clean", "shifted"))
     assert clean > 0.6 and clean > shifted + 0.1

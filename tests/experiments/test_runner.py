@@ -15,7 +15,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from mnrbm import Dataset, DBNClassifier, MixedNormRBM
-from mnrbm.experiments import paper, provenance, read_results, run_study, runner, studies, training
+from mnrbm.experiments import provenance, read_results, run_study, runner, studies, training
+from mnrbm.experiments.studies import paper
+from mnrbm.experiments.studies.plans import Plan, Scale
 from mnrbm.mixed_norm import RULES
 
 X, y = load_digits(return_X_y=True)
@@ -62,7 +64,7 @@ def test_the_plan_is_table_1():
 
 def test_a_result_file_holds_all_that_the_book_needs(tmp_path, monkeypatch):
     monkeypatch.setattr(paper, "digits", lambda source: Dataset(*SPLIT))
-    run = paper.table1(["small"], ["printed"], [3], paper.Scale((12, 8), 2, 1))[0]
+    run = paper.table1(Plan(["small"], ["printed"], [3], Scale((12, 8), 2, 1)))[0]
     assert runner.execute([run], tmp_path) == {}
     record = json.loads((tmp_path / "table1_small_MN-DBN-5_printed_seed3.json").read_text())
     keys = "study", "dataset", "architecture", "penalty_rule", "penalty_step", "seed"

@@ -9,17 +9,17 @@ from scipy.special import logsumexp
 
 from mnrbm import Dataset, DBNClassifier, MixedNormRBM, load_dataset
 from mnrbm.experiments import (
-    generative,
     read_results,
     runner,
     runs,
     studies,
-    supervised,
     training,
     workers,
 )
-from mnrbm.experiments.paper import PENALISED, Scale
 from mnrbm.experiments.results import published_folder
+from mnrbm.experiments.studies import generative, supervised
+from mnrbm.experiments.studies.paper import PENALISED
+from mnrbm.experiments.studies.plans import Choice, Scale
 
 TINY = Scale((12,), 2, 2, is_quick=True)
 PUBLISHED = [name for name in studies.STUDIES if name != "dropout-tuning"]  # no page shows that
@@ -82,9 +82,9 @@ def test_labels_are_drawn_evenly_by_seed_and_apart_from_the_validation_rows():
 
 
 def test_a_student_learns_from_guesses_and_not_from_the_hidden_labels(digits, tmp_path):
-    choice = supervised.Choice("mnist-sample", "gradient", 0, PENALISED)
-    run = supervised.few_label_run("s", choice, TINY, 1000, supervised.FEW_LABELS[1000])
-    run = supervised.with_student(run, TINY)
+    choice = Choice("mnist-sample", "gradient", 0, PENALISED, TINY)
+    run = supervised.few_label_run("s", choice, 1000, supervised.FEW_LABELS[1000])
+    run = supervised.with_student(run, choice)
     run.estimator.set_params(solver="cg", n_iter=2)  # the quickest way to guess every class
     record = workers.perform(run, digits, tmp_path)
 

@@ -1,21 +1,19 @@
 """Fine-tuning on few labels, with the adversarial loss on all the training rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.experiments.paper import PENALISED, PLAIN, Scale
 from mnrbm.experiments.runs import Run
-from mnrbm.experiments.supervised import (
+from mnrbm.experiments.studies.paper import PENALISED, PLAIN
+from mnrbm.experiments.studies.plans import Choice, Plan
+from mnrbm.experiments.studies.supervised import (
     KINDS,
     UNTRAINED,
-    Choice,
     adam,
     as_trial,
-    choices,
     few_label_run,
 )
 
@@ -45,36 +43,31 @@ CHOSEN = {
 }
 
 
-def brief_stack(choice: Choice, scale: Scale) -> DBN:
+def brief_stack(choice: Choice) -> DBN:
     """A stack with the estimator's defaults, but few epochs. All seeds share it."""
-    rbm = MixedNormRBM(penalty_rule=choice.rule, **scale.applied_to(LAYERS[choice.architecture]))
-    return DBN(scale.layers, rbm=rbm, random_state=0)
+    settings = choice.scale.applied_to(LAYERS[choice.architecture])
+    rbm = MixedNormRBM(penalty_rule=choice.rule, **settings)
+    return DBN(choice.scale.layers, rbm=rbm, random_state=0)
 
 
-def semi_supervised_run(
-    study: str, choice: Choice, scale: Scale, n_labels: int, settings: dict[str, Any]
-) -> Run:
+def semi_supervised_run(study: str, choice: Choice, n_labels: int, settings: dict[str, Any]) -> Run:
     """So many labels, drawn by the seed."""
-    run = few_label_run(study, choice, scale, n_labels, settings)
-    return replace(run, stack=brief_stack(choice, scale), has_unlabelled=True)
+    run = few_label_run(study, choice, n_labels, settings)
+    return replace(run, stack=brief_stack(choice), has_unlabelled=True)
 
 
-def semi_supervised_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def semi_supervised_tuning(plan: Plan) -> list[Run]:
     """Short runs from the mixed-norm stack."""
     return [
-        as_trial(semi_supervised_run("semi-supervised-tuning", choice, scale, n, trial), trial)
-        for choice, n in product(choices(datasets, rules, seeds, [PENALISED]), TRIALS)
+        as_trial(semi_supervised_run("semi-supervised-tuning", choice, n, trial), trial)
+        for choice, n in product(plan.choices(PENALISED), TRIALS)
         for trial in TRIALS[n]
     ]
 
 
-def semi_supervised(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def semi_supervised(plan: Plan) -> list[Run]:
     """Each kind of stack, with the chosen settings."""
     return [
-        semi_supervised_run("semi-supervised", choice, scale, n_labels, CHOSEN[n_labels])
-        for choice, n_labels in product(choices(datasets, rules, seeds, KINDS), CHOSEN)
+        semi_supervised_run("semi-supervised", choice, n_labels, CHOSEN[n_labels])
+        for choice, n_labels in product(plan.choices(*KINDS), CHOSEN)
     ]

@@ -1,6 +1,6 @@
 """What groups are good for: the mixed norm's code against its rivals', frozen, on several tasks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -18,9 +18,10 @@ from mnrbm.energy import Array
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.pruning import prune
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.experiments.paper import Scale, digits, with_validation
 from mnrbm.experiments.runs import Run
 from mnrbm.experiments.scoring import Split
+from mnrbm.experiments.studies.paper import digits, with_validation
+from mnrbm.experiments.studies.plans import Choice, Plan
 from mnrbm.groups.shapes import TargetSparsity
 from mnrbm.overlap import MixedNorm, ring_groups
 
@@ -121,12 +122,10 @@ def tasks(method: str, seed: int, model: Any, split: Split) -> dict[str, Array]:
     return {task: guessed == split.y for task, guessed in guesses.items()}
 
 
-def groups_run(
-    study: str, dataset: str, method: str, seed: int, scale: Scale, target: float
-) -> Run:
-    """One method's code, learnt without labels. `dataset` is a name, or NAME=PATH."""
-    name, _, path = dataset.partition("=")
-    n_units = 80 if scale.is_quick else N_UNITS
+def groups_run(study: str, choice: Choice, target: float) -> Run:
+    """One method's code, learnt without labels."""
+    name, method, seed = choice.dataset.partition("=")[0], choice.architecture, choice.seed
+    n_units = 80 if choice.scale.is_quick else N_UNITS
     penalties: dict[str, dict[str, Any]] = {
         MIXED: {"target_activation": target, "group_size": GROUP_SIZE},
         "L1": {"target_activation": target},
@@ -139,36 +138,20 @@ def groups_run(
         settings: dict[str, Any] = {"group_size": 1, "n_iter": EPOCHS.get(name, 8)}
         settings |= penalties[BY_K_MEANS.get(method, method)]
         model = MixedNormRBM(n_units, random_state=seed, **settings)
-    return Run(
-        study,
-        name,
-        method,
-        seed,
-        model,
-        partial(digits, path or name),
-        shared=method in BY_K_MEANS or method in BY_K_MEANS.values(),
-        scoring=partial(tasks, method, seed),
-        n_filters=0,
-        notes={"data": path} if path else {},
-    )
+    is_shared = method in BY_K_MEANS or method in BY_K_MEANS.values()
+    scoring = partial(tasks, method, seed)
+    return choice.run(study, model, digits, shared=is_shared, scoring=scoring, n_filters=0)
 
 
-def groups_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def groups_tuning(plan: Plan) -> list[Run]:
     """Each penalty at several mean activations, on a validation split."""
     runs = []
-    for dataset, seed, target, method in product(datasets, seeds, TARGETS, PENALISED):
-        run = groups_run("groups-tuning", dataset, method, seed, scale, target)
+    for target, choice in product(TARGETS, plan.whatever_the_rule(*PENALISED)):
+        run = groups_run("groups-tuning", choice, target)
         runs.append(with_validation(replace(run, variant=str(target)), tested=False))
     return runs
 
 
-def groups(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def groups(plan: Plan) -> list[Run]:
     """Every method, with the penalised ones at one mean activation."""
-    return [
-        groups_run("groups", dataset, method, seed, scale, TARGET)
-        for dataset, seed, method in product(datasets, seeds, METHODS)
-    ]
+    return [groups_run("groups", choice, TARGET) for choice in plan.whatever_the_rule(*METHODS)]

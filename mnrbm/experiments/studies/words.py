@@ -1,9 +1,7 @@
 """Word counts: the replicated softmax beside topic models, and its groups as topics."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +20,9 @@ from mnrbm.energy import Array
 from mnrbm.engine.batches import chunks
 from mnrbm.estimators.classifier import DBNClassifier
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.experiments.paper import Scale
 from mnrbm.experiments.runs import Run
 from mnrbm.experiments.scoring import Split
+from mnrbm.experiments.studies.plans import Choice, Plan, Scale
 from mnrbm.io.datasets import Dataset, load_dataset
 from mnrbm.io.downloads import data_folder
 from mnrbm.overlap import MixedNorm, ring_groups
@@ -131,55 +129,41 @@ def topic_scores(model: Any, split: Split, size: int) -> dict[str, float]:
     }
 
 
-def run_of(study: str, dataset: str, name: str, seed: int, model: Any, **notes: float) -> Run:
-    dataset, _, path = dataset.partition("=")
-    data, more = partial(documents, path or dataset), {"data": path} if path else {}
-    return Run(study, dataset, name, seed, model, data, notes=notes | more)
+def topic_run(study: str, choice: Choice, value: float) -> Run:
+    model = model_of(choice.architecture, value, choice.seed, choice.scale)
+    size = GROUP_SIZE if choice.architecture.endswith("200") else 1
+    run = choice.run(study, model, documents, notes={"value": value}, variant=str(value))
+    return replace(run, scoring=partial(topic_scores, size=size))
 
 
-def topic_run(study: str, dataset: str, method: str, value: float, seed: int, scale: Scale) -> Run:
-    run = run_of(study, dataset, method, seed, model_of(method, value, seed, scale), value=value)
-    size = GROUP_SIZE if method.endswith("200") else 1
-    return replace(run, scoring=partial(topic_scores, size=size), variant=str(value))
-
-
-def topics_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def topics_tuning(plan: Plan) -> list[Run]:
     """Three trials for each method."""
-    held_out: dict[str, Any] = {"n_validation": N_VALIDATION // (10 if scale.is_quick else 1)}
+    n_validation = N_VALIDATION // (10 if plan.scale.is_quick else 1)
     return [
-        replace(
-            topic_run("topics-tuning", dataset, method, value, seed, scale),
-            tested=False,
-            **held_out,
-        )
-        for dataset, seed, method in product(datasets, seeds, SEARCHES)
-        for value in SEARCHES[method][1]
+        replace(topic_run("topics-tuning", choice, value), tested=False, n_validation=n_validation)
+        for choice in plan.whatever_the_rule(*SEARCHES)
+        for value in SEARCHES[choice.architecture][1]
     ]
 
 
-def topics(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def topics(plan: Plan) -> list[Run]:
     """The chosen trial of each, on the test documents."""
     return [
-        topic_run("topics", dataset, method, SEARCHES[method][2], seed, scale)
-        for dataset, seed, method in product(datasets, seeds, SEARCHES)
+        topic_run("topics", choice, SEARCHES[choice.architecture][2])
+        for choice in plan.whatever_the_rule(*SEARCHES)
     ]
 
 
-def documents_classifier(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def documents_classifier(plan: Plan) -> list[Run]:
     """`DBNClassifier` and two usual baselines, all at their defaults."""
     runs = []
-    for dataset, seed in product(datasets, seeds):
-        ours = DBNClassifier(random_state=seed)
-        models = {
-            "DBNClassifier": ours.set_params(n_iter=1, rbm__n_iter=1) if scale.is_quick else ours,
+    for choice in plan.whatever_the_rule("DBNClassifier", "naive Bayes", "logistic regression"):
+        ours = DBNClassifier(random_state=choice.seed)
+        if plan.scale.is_quick:
+            ours.set_params(n_iter=1, rbm__n_iter=1)
+        baselines = {
             "naive Bayes": MultinomialNB(),
             "logistic regression": make_pipeline(TfidfTransformer(), LogisticRegression()),
         }
-        runs += [run_of("documents", dataset, name, seed, own) for name, own in models.items()]
+        runs.append(choice.run("documents", baselines.get(choice.architecture, ours), documents))
     return runs

@@ -1,9 +1,10 @@
-"""Every study that `mnrbm reproduce` knows, by name."""
+"""The book's studies: every one that `mnrbm reproduce` knows, by name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mnrbm.estimators.checks import check_choice
-from mnrbm.experiments import (
+from mnrbm.experiments.runs import Run, file_word
+from mnrbm.experiments.studies import (
     best_finetuning,
     deep,
     deep_penalty,
@@ -16,9 +17,10 @@ from mnrbm.experiments import (
     supervised,
     words,
 )
-from mnrbm.experiments.runs import Run, file_word
+from mnrbm.experiments.studies.plans import FULL, QUICK, Plan
 
-STUDIES: dict[str, tuple[paper.Study, list[str]]] = {  # with the data sets it uses by default
+# With the data sets that each uses by default.
+STUDIES: dict[str, tuple[Callable[[Plan], list[Run]], list[str]]] = {
     "table1": (paper.table1, ["usps", "mnist"]),
     "alternating": (paper.alternating, ["usps"]),
     "cross": (paper.cross, ["mnist", "usps"]),
@@ -64,7 +66,7 @@ def plan(
     make_runs, usual = STUDIES[study]
     bundled = ["mnist-sample", "usps"] if study == "cross" else ["mnist-sample"]
     datasets = datasets or (bundled if quick else usual)
-    return make_runs(datasets, rules, seeds, paper.QUICK if quick else paper.FULL)
+    return make_runs(Plan(datasets, rules, seeds, QUICK if quick else FULL))
 
 
 def only(architectures: Sequence[str], runs: Sequence[Run]) -> list[Run]:

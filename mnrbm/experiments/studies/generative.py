@@ -11,8 +11,9 @@ import numpy as np
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.likelihood import log_partition
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.experiments.paper import Scale, digits, runs_under, with_validation
 from mnrbm.experiments.runs import Run, variant_of
+from mnrbm.experiments.studies.paper import digits, with_validation
+from mnrbm.experiments.studies.plans import Choice, Plan
 from mnrbm.io.datasets import Dataset
 
 STRENGTHS = {"RBM": 0.0, "MN RBM (20)": 0.1}
@@ -62,54 +63,35 @@ def log_likelihood(rbm: MixedNormRBM, X: Any, ais_steps: Sequence[int]) -> dict[
 
 
 def rbm_run(
-    study: str,
-    dataset: str,
-    architecture: str,
-    seed: int,
-    scale: Scale,
-    ais_steps: Sequence[int],
-    settings: dict[str, Any],
-    n_draws: int = 1,
+    study: str, choice: Choice, ais_steps: Sequence[int], settings: dict[str, Any], n_draws: int = 1
 ) -> Run:
-    name, _, path = dataset.partition("=")
-    settings = scale.applied_to(settings) | {"penalty_strength": STRENGTHS[architecture]}
+    scale = choice.scale
+    settings = scale.applied_to(settings) | {"penalty_strength": STRENGTHS[choice.architecture]}
     ais_steps = [n // 100 for n in ais_steps] if scale.is_quick else ais_steps
-    return Run(
+    return choice.run(
         study,
-        name,
-        architecture,
-        seed,
-        MixedNormRBM(scale.layers[0], random_state=seed, **settings),
-        partial(binarised, path or name, n_draws),
+        MixedNormRBM(scale.layers[0], random_state=choice.seed, **settings),
+        partial(binarised, n_draws=n_draws),
         extra_measures=partial(log_likelihood, ais_steps=ais_steps),
-        notes={"data": path} if path else {},
     )
 
 
-def likelihood_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def likelihood_tuning(plan: Plan) -> list[Run]:
     """Short runs of persistent CD on a plain RBM, judged on a validation split."""
     runs = []
-    for dataset, seed, trial in product(datasets, seeds, TRIALS):
-        settings = PERSISTENT | trial | {"n_iter": 30}
-        run = rbm_run("likelihood-tuning", dataset, "RBM", seed, scale, [5000], settings)
+    for choice, trial in product(plan.whatever_the_rule("RBM"), TRIALS):
+        run = rbm_run("likelihood-tuning", choice, [5000], PERSISTENT | trial | {"n_iter": 30})
         runs.append(with_validation(replace(run, variant=variant_of(trial)), tested=False))
     return runs
 
 
-def likelihood(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def likelihood(plan: Plan) -> list[Run]:
     """A plain and a mixed-norm RBM, under the default CD-1 and under long persistent CD."""
     runs = []
-    for dataset, rule, seed, training, kind in product(
-        datasets, rules, seeds, TRAININGS, STRENGTHS
-    ):
-        if runs_under(rule, kind):
-            settings, n_draws = TRAININGS[training]
-            settings = settings | {"penalty_rule": rule}
-            run = rbm_run("likelihood", dataset, kind, seed, scale, AIS_STEPS, settings, n_draws)
-            notes = run.notes | {"training": training}
-            runs.append(replace(run, variant=f"{training}-{rule}", notes=notes))
+    for training, choice in product(TRAININGS, plan.choices(*STRENGTHS)):
+        settings, n_draws = TRAININGS[training]
+        settings = settings | {"penalty_rule": choice.rule}
+        run = rbm_run("likelihood", choice, AIS_STEPS, settings, n_draws)
+        notes = run.notes | {"training": training}
+        runs.append(replace(run, variant=f"{training}-{choice.rule}", notes=notes))
     return runs

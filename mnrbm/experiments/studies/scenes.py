@@ -1,9 +1,7 @@
 """The experiment that the paper proposes: scene categorisation, with groups and without."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,8 +13,8 @@ from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.patch_classifier import PatchClassifier
 from mnrbm.estimators.patches import Encode, default_layers
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.experiments.paper import Scale
 from mnrbm.experiments.runs import Run
+from mnrbm.experiments.studies.plans import Plan, Scale
 from mnrbm.groups.patches import Whitening, whitened, whitening_of
 from mnrbm.groups.shapes import torus_groups
 from mnrbm.io.datasets import Dataset, load_dataset
@@ -146,35 +144,31 @@ def left_out_accuracy(model: Any, unseen: Any) -> dict[str, Any]:
     return {"validation_accuracy": model.leave_one_out_accuracy_}
 
 
-def scenes_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def scenes_tuning(plan: Plan) -> list[Run]:
     """Three trials for each method, judged by leave-one-out accuracy on the training part."""
-    runs = []
-    for dataset, seed, method in product(datasets, seeds, METHODS):
-        name, _, path = dataset.partition("=")
-        for value in METHODS[method][3]:
-            model, notes = one_layer(method, value, seed, scale), {"data": path} if path else {}
-            run = Run(
-                "scenes-tuning", name, method, seed, model, partial(photographs, path or name)
-            )
-            more: dict[str, Any] = {"variant": str(value), "notes": notes | {"value": value}}
-            runs.append(replace(run, tested=False, extra_measures=left_out_accuracy, **more))
-    return runs
+    return [
+        choice.run(
+            "scenes-tuning",
+            one_layer(choice.architecture, value, choice.seed, plan.scale),
+            photographs,
+            variant=str(value),
+            notes={"value": value},
+            tested=False,
+            extra_measures=left_out_accuracy,
+        )
+        for choice in plan.whatever_the_rule(*METHODS)
+        for value in METHODS[choice.architecture][3]
+    ]
 
 
-def scenes(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def scenes(plan: Plan) -> list[Run]:
     """The best trial of each method, and three models of two layers. Each seed is a split."""
     runs = []
-    for dataset, seed in product(datasets, seeds):
-        name, _, path = dataset.partition("=")
-        models = {method: one_layer(method, CHOSEN[method], seed, scale) for method in METHODS}
-        models |= {own: two_layers(own, seed, scale) for own in TWO_LAYERS}
-        data, notes = partial(resplit, path or name, seed), {"data": path} if path else {}
-        runs += [
-            Run("scenes", name, own, seed, model, data, notes=notes)
-            for own, model in models.items()
-        ]
+    for choice in plan.whatever_the_rule(*METHODS, *TWO_LAYERS):
+        name, seed = choice.architecture, choice.seed
+        if name in METHODS:
+            model = one_layer(name, CHOSEN[name], seed, plan.scale)
+        else:
+            model = two_layers(name, seed, plan.scale)
+        runs.append(choice.run("scenes", model, partial(resplit, seed=seed)))
     return runs

@@ -1,15 +1,15 @@
 """The lowest error with all the labels."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone
 
-from mnrbm.experiments.paper import PENALISED, PLAIN, Scale
 from mnrbm.experiments.runs import Run
-from mnrbm.experiments.semi_supervised import brief_stack
-from mnrbm.experiments.supervised import Choice, adam, as_trial, choices, tuned_run
+from mnrbm.experiments.studies.paper import PENALISED, PLAIN
+from mnrbm.experiments.studies.plans import Choice, Plan, Scale
+from mnrbm.experiments.studies.semi_supervised import brief_stack
+from mnrbm.experiments.studies.supervised import adam, as_trial, tuned_run
 
 RECIPE = adam(0.1, 0, 4e-3, 12) | {
     "label_smoothing": 0.1,
@@ -27,8 +27,8 @@ EPOCHS = {"usps": 40}  # it has an eighth of MNIST's rows, so these are still fe
 LONG_PRETRAINING = 50
 
 
-def recipe_run(study: str, choice: Choice, scale: Scale, settings: dict[str, Any]) -> Run:
-    return replace(tuned_run(study, choice, scale, settings), stack=brief_stack(choice, scale))
+def recipe_run(study: str, choice: Choice, settings: dict[str, Any]) -> Run:
+    return replace(tuned_run(study, choice, settings), stack=brief_stack(choice))
 
 
 def with_long_pretraining(run: Run, scale: Scale) -> Run:
@@ -37,27 +37,22 @@ def with_long_pretraining(run: Run, scale: Scale) -> Run:
     return replace(run, stack=stack, variant=f"{run.variant}-stack-{LONG_PRETRAINING}")
 
 
-def best_finetuning_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def best_finetuning_tuning(plan: Plan) -> list[Run]:
     """From the mixed-norm stack: the recipe, less each of its parts, and with more epochs."""
     trials = [RECIPE | change for change in CHANGES]
     runs = []
-    for choice in choices(datasets, rules, seeds, [PENALISED]):
+    for choice in plan.choices(PENALISED):
         brief = [
-            as_trial(recipe_run("best-finetuning-tuning", choice, scale, trial), trial)
-            for trial in trials
+            as_trial(recipe_run("best-finetuning-tuning", choice, trial), trial) for trial in trials
         ]
-        runs += [*brief, with_long_pretraining(brief[0], scale)]
+        runs += [*brief, with_long_pretraining(brief[0], plan.scale)]
     return runs
 
 
-def best_finetuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def best_finetuning(plan: Plan) -> list[Run]:
     """The mixed-norm and the plain stack, fine-tuned alike."""
     runs = []
-    for choice in choices(datasets, rules, seeds, [PENALISED, PLAIN]):
+    for choice in plan.choices(PENALISED, PLAIN):
         epochs = EPOCHS.get(choice.dataset.partition("=")[0], RECIPE["n_iter"])
-        runs.append(recipe_run("best-finetuning", choice, scale, RECIPE | {"n_iter": epochs}))
+        runs.append(recipe_run("best-finetuning", choice, RECIPE | {"n_iter": epochs}))
     return runs

@@ -1,7 +1,5 @@
 """Does the mixed norm help the deep generative models? Small ones, after an equal search."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -12,11 +10,11 @@ from mnrbm.estimators.autoencoder import DeepAutoencoder
 from mnrbm.estimators.dbm import DBM
 from mnrbm.estimators.generative import GenerativeClassifier
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.experiments.deep import at_scale, run_of, squared_error
-from mnrbm.experiments.paper import Scale, with_validation
 from mnrbm.experiments.runs import Run
 from mnrbm.experiments.scoring import Split, is_right
-from mnrbm.experiments.supervised import Choice
+from mnrbm.experiments.studies.deep import at_scale, squared_error
+from mnrbm.experiments.studies.paper import digits, with_validation
+from mnrbm.experiments.studies.plans import Choice, Plan
 
 N_ROWS, EPOCHS = 10_000, 15
 MODELS: dict[str, tuple[Any, tuple[int, ...]]] = {
@@ -44,44 +42,48 @@ def linear_probe(model: Any, split: Split) -> dict[str, Any]:
         np.hstack(model.activations(model.states(X).astype(np.float32)))
         for X in (split.X_train, split.X)
     )
-    judge = LogisticRegression(max_iter=300).fit(train, split.y_train)
-    return {"accuracy": is_right(split.y, judge.predict(unseen))}
+    classifier = LogisticRegression(max_iter=300).fit(train, split.y_train)
+    return {"accuracy": is_right(split.y, classifier.predict(unseen))}
 
 
-def penalty_run(
-    study: str, dataset: str, seed: int, kind: str, penalty: str, value: float, scale: Scale
-) -> Run:
+def penalty_run(study: str, choice: Choice, value: float) -> Run:
+    kind, penalty = choice.architecture.split(", ")
     (estimator, sizes), (fixed, searched, _) = MODELS[kind], SEARCHES[penalty]
     rbm = MixedNormRBM(n_iter=EPOCHS, **fixed).set_params(**{searched: value})
-    model = at_scale(estimator(sizes, rbm=rbm, n_iter=EPOCHS, random_state=seed), scale)
-    scoring = {"autoencoder": squared_error, "DBM": linear_probe}.get(kind)
-    choice = Choice(dataset, str(value), seed, f"{kind}, {penalty}")
-    run = run_of(study, choice, model, scoring=scoring, n_filters=0)
-    return replace(
-        run, n_labels=N_ROWS // 20 if scale.is_quick else N_ROWS, notes=run.notes | {"value": value}
+    model = estimator(sizes, rbm=rbm, n_iter=EPOCHS, random_state=choice.seed)
+    return choice.run(
+        study,
+        at_scale(model, choice.scale),
+        digits,
+        variant=str(value),
+        notes={"value": value},
+        scoring={"autoencoder": squared_error, "DBM": linear_probe}.get(kind),
+        n_filters=0,
+        n_labels=N_ROWS // 20 if choice.scale.is_quick else N_ROWS,
     )
 
 
-def deep_penalty_tuning(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def deep_penalty_tuning(plan: Plan) -> list[Run]:
     """Three trials for each model and penalty."""
+    values = {
+        f"{kind}, {penalty}": SEARCHES[penalty][2]
+        for kind, penalty in product(reversed(MODELS), SEARCHES)
+    }
     return [
-        with_validation(
-            penalty_run("deep-penalty-tuning", dataset, seed, kind, penalty, value, scale),
-            tested=False,
-        )
-        for dataset, seed, kind, penalty in product(datasets, seeds, list(MODELS)[::-1], SEARCHES)
-        for value in SEARCHES[penalty][2]
+        with_validation(penalty_run("deep-penalty-tuning", choice, value), tested=False)
+        for choice in plan.whatever_the_rule(*values)
+        for value in values[choice.architecture]
     ]
 
 
-def deep_penalty(
-    datasets: Sequence[str], rules: Sequence[str], seeds: Sequence[int], scale: Scale
-) -> list[Run]:
+def deep_penalty(plan: Plan) -> list[Run]:
     """The best trial of each, on the test rows."""
-    return [
-        penalty_run("deep-penalty", dataset, seed, kind, penalty, value, scale)
-        for dataset, seed, kind in product(datasets, seeds, MODELS)
+    values = {
+        f"{kind}, {penalty}": value
+        for kind in MODELS
         for penalty, value in zip(SEARCHES, CHOSEN[kind], strict=True)
+    }
+    return [
+        penalty_run("deep-penalty", choice, values[choice.architecture])
+        for choice in plan.whatever_the_rule(*values)
     ]
