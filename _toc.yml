@@ -37,6 +37,7 @@ chapters:
   - file: book/units/index.md
     sections:
       - file: book/units/kinds.ipynb
+      - file: book/units/machine.ipynb
       - file: book/units/gaussian.ipynb
       - file: book/units/columns.ipynb
       - file: book/units/categorical.ipynb

@@ -13,13 +13,13 @@ from mnrbm.estimators.generative import GenerativeClassifier
 from mnrbm.estimators.imputer import RBMImputer
 from mnrbm.estimators.likelihood import log_likelihood, log_partition
 from mnrbm.estimators.outliers import RBMOutlierDetector
-from mnrbm.estimators.parts import check_gradient
 from mnrbm.estimators.patch_classifier import PatchClassifier
 from mnrbm.estimators.patches import PatchFeatures
 from mnrbm.estimators.pooling import GroupNorms
 from mnrbm.estimators.pruning import prune
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
+from mnrbm.fitting.parts import check_gradient
 from mnrbm.generating.tempering import Tempering
 from mnrbm.groups.shapes import TargetSparsity, size_weighted_norm, torus_groups, unequal_groups
 from mnrbm.io.datasets import Dataset, load_dataset
@@ -31,6 +31,7 @@ from mnrbm.sparsity import active_groups, hoyer_sparsity, mean_activation
 from mnrbm.store.checkpoints import fit_resumable
 from mnrbm.store.models import load, save
 from mnrbm.units.gaussian import GaussianUnits
+from mnrbm.units.kinds import Units
 
 __all__ = [
     "DBM",
@@ -54,6 +55,7 @@ __all__ = [
     "RBMOutlierDetector",
     "TargetSparsity",
     "Tempering",
+    "Units",
     "active_groups",
     "check_gradient",
     "fit_resumable",

@@ -1,5 +1,5 @@
 # Exported from book/network/backpropagation.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 927b902eec
+# Digest, by which an edit of this file is noticed: eaa4064522
 """Softmax and back-propagation."""
 
 from collections.abc import Callable, Sequence
@@ -46,9 +46,9 @@ class Arithmetic:
     def logistic(self, z: Array, bias: Array) -> Array:
         return sigmoid(z + bias)
 
-    def through_sigmoid(self, delta: Array, output: Array, h: Array) -> Array:
-        """`delta` times the slope of sigmoid units whose `output` is h, or a multiple of h."""
-        return delta * output * (1 - h)
+    def through_sigmoid(self, delta: Array, h: Array) -> Array:
+        """`delta` times the slope of sigmoid units whose output is `h`."""
+        return delta * h * (1 - h)
 
 
 PLAIN = Arithmetic()
@@ -60,7 +60,7 @@ Activation = Callable[[Array, Array, Arithmetic], tuple[Array, Slope]]
 
 def sigmoid_units(z: Array, bias: Array, ops: Arithmetic) -> tuple[Array, Slope]:
     h = ops.logistic(z, bias)
-    return h, lambda delta: ops.through_sigmoid(delta, h, h)
+    return h, lambda delta: ops.through_sigmoid(delta, h)
 
 
 def linear_units(z: Array, bias: Array, ops: Arithmetic) -> tuple[Array, Slope]:

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 from mnrbm.cli import values
 from mnrbm.cli.values import number, one_of, or_auto, share, switch, whole
-from mnrbm.estimators.hardware import PRECISIONS
-from mnrbm.estimators.network import BATCH_SIZES
-from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.recipes import DEFAULT_EPOCHS, SCHEDULES
+from mnrbm.fitting.defaults import BATCH_SIZES, DEFAULT_EPOCHS
+from mnrbm.fitting.hardware import PRECISIONS
+from mnrbm.fitting.pretraining import SCHEDULES
 from mnrbm.generating.tempering import Tempering
 from mnrbm.io.errors import Placeholder
 from mnrbm.mixed_norm import RULES
@@ -191,9 +190,9 @@ def chosen(args: Namespace, flags: Sequence[Flag]) -> dict[str, Any]:
 
 
 def settings_of(estimator: Any, flags: Sequence[Flag]) -> list[tuple[str, str]]:
-    """Each flag that this estimator heeds, with its value as it would be typed."""
+    """Each flag that this estimator heeds, with the value that its fit used, as it is typed."""
     solver = getattr(estimator, "solver", "adam")
-    values = estimator.resolved_params() if isinstance(estimator, MixedNormRBM) else vars(estimator)
+    values = estimator.resolved_params()
     flags = [flag for flag in flags if flag.argument in values]
     heeded = {f.name: values[f.argument] for f in flags if f.solver in (None, solver)}
     if not isinstance(heeded.get("--temperatures"), Tempering):  # no flag gives another sampler

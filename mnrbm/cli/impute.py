@@ -18,7 +18,7 @@ from mnrbm.store.kinds import Kind
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add this command's arguments."""
-    one_layer.add_arguments(parser, RBMImputer)
+    one_layer.add_arguments(parser)
     parser.add_argument(
         "--draws",
         type=values.whole,

@@ -5,7 +5,8 @@ from typing import Any
 
 from mnrbm.cli import fitting, flags, reading, values, writing
 from mnrbm.cli.messages import warn_of_idle
-from mnrbm.estimators.one_layer import OneLayer
+from mnrbm.estimators.base import check_settings
+from mnrbm.estimators.one_layer import OneLayer, default_rbm
 from mnrbm.io.datasets import Dataset
 from mnrbm.report.parts import Part
 from mnrbm.store.kinds import Kind
@@ -14,10 +15,10 @@ from mnrbm.store.models import load
 TRAINING = ("--units", "--save", "--checkpoint")
 
 
-def add_arguments(parser: ArgumentParser, kind: type[OneLayer]) -> None:
-    """Add the arguments of a command that uses an estimator of this kind."""
+def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments that both commands have."""
     parser.usage = "%(prog)s DATA [options]"
-    add, rbm = parser.add_argument, kind().default_rbm()
+    add, rbm = parser.add_argument, default_rbm()
     add("data", metavar="DATA", help=reading.DATA_HELP)
     writing.add_output(parser, "FILE", "a CSV file (default: -, for standard output)")
     add("--model", type=reading.path, help="use this saved model, and do not train on DATA")
@@ -49,8 +50,8 @@ def model_and_rows(
         raise ValueError("--save and the table cannot both go to standard output. Give --out.")
     writing.check_output("--save", args.save, *inputs, kind=Kind.MODEL, force=force)
     fitting.check_checkpoint(args, *inputs, args.out, args.save)
-    rbm = model.default_rbm().set_params(**flags.chosen(args, flags.PRETRAINING))
-    rbm.set_params(verbose=not args.quiet, n_components=args.units or 1).check_settings()
+    rbm = default_rbm().set_params(**flags.chosen(args, flags.PRETRAINING))
+    check_settings(rbm.set_params(verbose=not args.quiet, n_components=args.units or 1))
     rbm.n_components = args.units
     # The label is one more column, which may have holes or be odd, unless the user sets it aside.
     options["label"] = False if args.label is None else args.label

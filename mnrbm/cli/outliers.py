@@ -13,7 +13,7 @@ from mnrbm.store.kinds import Kind
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add this command's arguments."""
-    one_layer.add_arguments(parser, RBMOutlierDetector)
+    one_layer.add_arguments(parser)
     parser.add_argument(
         "--contamination",
         type=values.share,
@@ -30,12 +30,14 @@ def run(args: Namespace) -> None:
         detector.contamination = args.contamination
         warn_of_idle(["--contamination"] * bool(args.model), "with --model")
     detector, part, data = one_layer.model_and_rows(detector, args, Kind.OUTLIERS)
-    oddness = -detector.decision_function(part.X)
-    is_odd, blamed = oddness > 0, np.full(len(part), "", object)
-    if is_odd.any():
-        culprits = np.asarray(detector.blame(part.X[is_odd])).argmax(axis=1)
-        blamed[is_odd] = np.array(reading.column_names(part, data), object)[culprits]
+    scores = -detector.decision_function(part.X)
+    is_outlier, blamed = scores > 0, np.full(len(part), "", object)
+    if is_outlier.any():
+        culprits = np.asarray(detector.blame(part.X[is_outlier])).argmax(axis=1)
+        blamed[is_outlier] = np.array(reading.column_names(part, data), object)[culprits]
     heading, names = part.naming
-    rows = zip(names, np.where(is_odd, "yes", "no"), oddness.round(3).tolist(), blamed, strict=True)
+    rows = zip(
+        names, np.where(is_outlier, "yes", "no"), scores.round(3).tolist(), blamed, strict=True
+    )
     write_csv(args.out, [heading, "outlier", "oddness", "blame"], rows)
-    note(f"{is_odd.sum():,} of the {len(part):,} rows are outliers.")
+    note(f"{is_outlier.sum():,} of the {len(part):,} rows are outliers.")

@@ -7,7 +7,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from mnrbm.cli import reading
 from mnrbm.cli.writing import add_output, check_output, write_csv
-from mnrbm.estimators.frames import as_names, target_names
+from mnrbm.inputs.frames import as_names, target_names
 from mnrbm.report import measures
 from mnrbm.store.kinds import Kind
 from mnrbm.store.models import load

@@ -14,8 +14,8 @@ from mnrbm.cli import values
 from mnrbm.cli.flags import READER_OPTIONS
 from mnrbm.cli.messages import note
 from mnrbm.engine.batches import dense
-from mnrbm.estimators import frames
 from mnrbm.estimators.patches import PatchModel
+from mnrbm.inputs import frames
 from mnrbm.io.datasets import Dataset, load_dataset
 from mnrbm.io.framing import FRAMINGS
 from mnrbm.io.named import NAMES
@@ -130,8 +130,7 @@ def _preparation_of(model: Any) -> dict[str, Any] | None:
         names = model.feature_names_in_.tolist()
         widths = dict.fromkeys(("n_features", "source_features"), len(names))
         preparation = dict.fromkeys(KEYS) | widths | {"feature_names": names}
-        columns = enumerate(getattr(model, "columns_", ()))
-        preparation["text"] = [i for i, column in columns if column["center"] is None]
+        preparation["text"] = model.encoder_.text_columns()
     return {"classes": [*map(str, getattr(model, "classes_", ()))]} | preparation
 
 

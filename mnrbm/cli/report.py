@@ -7,6 +7,9 @@ from typing import Any
 from mnrbm.cli import flags, reading
 from mnrbm.cli.messages import note
 from mnrbm.cli.writing import add_output, check_output, is_standard_output, write_page
+from mnrbm.estimators.generation import layers_of
+from mnrbm.estimators.joint import JointModel
+from mnrbm.estimators.network import NetworkEstimator
 from mnrbm.report.parts import Part
 from mnrbm.store.kinds import Kind
 from mnrbm.store.models import load
@@ -43,9 +46,9 @@ def report_page(
     """The page for a model called `name`, and for the rows of `source` if there are any."""
     from mnrbm.report.page import render  # only this command waits for Matplotlib
 
-    first = model.layers()[0]
+    first = layers_of(model)[0]
     settings = [("--seed", getattr(model, "random_state", first.random_state))]
     settings += flags.settings_of(first, flags.PRETRAINING)
-    if hasattr(model, "solver") or hasattr(model, "last_phase"):
+    if isinstance(model, NetworkEstimator | JointModel):
         settings += flags.settings_of(model, flags.FINETUNING)
     return render(model, name, preparation, part, source, settings)

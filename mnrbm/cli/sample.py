@@ -12,9 +12,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from mnrbm.cli import reading, values
 from mnrbm.cli.writing import add_output, binary_output, check_output, write_csv
-from mnrbm.engine.batches import to_unit
-from mnrbm.estimators.frames import as_names, input_names
 from mnrbm.estimators.generation import sample
+from mnrbm.inputs.frames import as_names, input_names
 from mnrbm.io.images import SUFFIXES
 from mnrbm.store.kinds import SHEET_MARK, Kind
 from mnrbm.store.models import load
@@ -57,10 +56,7 @@ def run(args: Namespace) -> None:
         model, args.n, n_steps=args.steps, label=labels, probabilities=bool(shape), random_state=rng
     )
     if shape:
-        rows = np.asarray(rows, float)
-        return _write_sheet(
-            args.out, to_unit(rows, model.input_range_ or (rows.min(), rows.max()), float), shape
-        )
+        return _write_sheet(args.out, model.encoder_.as_images(np.asarray(rows, float)), shape)
     names = input_names(model) or [f"feature {i}" for i in range(model.n_features_in_)]
     first = {"drawn_row": range(1, args.n + 1)} | (
         {} if labels is None else {"drawn_label": as_names(labels)}
@@ -97,12 +93,10 @@ def _spelled(cell: Any) -> Any:
 
 
 def _image_shape(model: Any) -> tuple[int, int]:
-    side, shape = math.isqrt(model.n_features_in_), getattr(model, "preparation_", {}).get("size")
-    if not shape and (
-        side**2 != model.n_features_in_ or getattr(model, "data_kind_", "pixels") != "pixels"
-    ):
+    shape = getattr(model, "preparation_", {}).get("size")
+    if not (shape := shape or model.encoder_.image_shape(model.n_features_in_)):
         raise ValueError("This model's rows are not images. Write them as CSV.")
-    return shape or (side, side)
+    return shape
 
 
 def _write_sheet(path: Path, pixels: np.ndarray, shape: tuple[int, int]) -> None:

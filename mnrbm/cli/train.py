@@ -18,18 +18,19 @@ from mnrbm.cli.messages import note, warn_of_idle
 from mnrbm.cli.writing import check_output, print_table
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.autoencoder import DeepAutoencoder
+from mnrbm.estimators.base import check_settings
 from mnrbm.estimators.classifier import DBNClassifier
 from mnrbm.estimators.dbm import DBM
 from mnrbm.estimators.dbn import DBN
-from mnrbm.estimators.frames import as_names
 from mnrbm.estimators.generative import GenerativeClassifier
-from mnrbm.estimators.hardware import get_backend
 from mnrbm.estimators.patch_classifier import PatchClassifier
 from mnrbm.estimators.patches import PatchFeatures, PatchModel, default_layers
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
-from mnrbm.estimators.selection import hold_out
-from mnrbm.estimators.table import holds_only_numbers
+from mnrbm.fitting.hardware import get_backend
+from mnrbm.inputs.frames import as_names, holds_only_numbers
+from mnrbm.inputs.look import leaves_it_open
+from mnrbm.inputs.selection import hold_out
 from mnrbm.io.datasets import Dataset
 from mnrbm.io.rows import spelled_twice
 from mnrbm.report import measures
@@ -117,7 +118,7 @@ def run(args: Namespace) -> None:
     started = time.perf_counter()
     fitting.fit(model, train.X, train.y if is_supervised else None, args, **more_data)
     seconds = time.perf_counter() - started
-    if hasattr(model, "data_kind_"):
+    if are_rows:
         note(f"Took the rows for: {model.data_kind_}. To choose, give --visible.")
     out = args.out or _free_name()  # another run may have taken the name since
     fitting.save_somewhere(model, out, data.preparation)
@@ -153,12 +154,12 @@ def _free_name() -> Path:
 def _classifier(args: Namespace) -> DBNClassifier:
     """The classifier that the flags ask for. A bad setting is refused before any data is read."""
     rbm = MixedNormRBM(**flags.chosen(args, flags.PRETRAINING))
-    rbm.check_settings()
+    check_settings(rbm)
     get_backend(rbm.backend, rbm.device, rbm.precision)
     settings = flags.chosen(args, flags.FINETUNING)
     settings |= {"hidden_layer_sizes": args.layers} if args.layers else {}
     model = DBNClassifier(rbm=rbm, random_state=args.seed, verbose=not args.quiet, **settings)
-    model.check_settings()
+    check_settings(model)
     if args.pretrained:
         model.pretrained = load(args.pretrained)
         if not isinstance(model.pretrained, DBN):
@@ -303,8 +304,8 @@ def _unlabelled(model: Any, data: Dataset, args: Namespace) -> Part | None:
 
 def _needs_a_table(model: Any, parts: list[Any]) -> bool:
     """Whether any part has text or missing cells. The model sees only the training rows."""
-    is_open = model.rbm.visible is None and model.rbm.suits_a_table()
-    return is_open and not all(holds_only_numbers(X) for X in parts if X is not None)
+    are_numbers = (holds_only_numbers(X) for X in parts if X is not None)
+    return leaves_it_open(model.rbm) and not all(are_numbers)
 
 
 def _split(data: Dataset, args: Namespace, model: Any) -> tuple[Part, Part | None]:

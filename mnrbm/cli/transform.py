@@ -8,7 +8,9 @@ import numpy as np
 
 from mnrbm.cli import reading
 from mnrbm.cli.writing import add_output, binary_output, check_output, write_csv
-from mnrbm.estimators.frames import as_names
+from mnrbm.estimators.base import layer_sizes
+from mnrbm.estimators.measures import layer_codes
+from mnrbm.inputs.frames import as_names
 from mnrbm.report.parts import Part
 from mnrbm.store.kinds import Kind
 from mnrbm.store.models import load
@@ -32,14 +34,13 @@ def run(args: Namespace) -> None:
     if args.out and args.out.suffix.lower() == ".npz":
         raise ValueError(f"--out {args.out}: transform writes CSV or .npy, and not .npz.")
     model = load(args.model)
-    layers = model.hidden_layers()
+    layers = layer_sizes(model)
     if not -len(layers) <= args.layer < len(layers):
         raise ValueError(
             f"{args.model} has no --layer {args.layer}. They count from 0 to {len(layers) - 1}."
         )
-    layers = layers[: args.layer % len(layers) + 1]
     part, _ = reading.read_for(model, args)
-    codes = model.encode(part.X, layers)
+    codes = layer_codes(model, part.X, args.layer % len(layers))
 
     if args.out and args.out.suffix.lower() == ".npy":
         with binary_output(args.out) as stream:

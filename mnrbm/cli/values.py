@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from mnrbm.estimators.table import kind_names, visible_names
 from mnrbm.generating.tempering import Tempering
+from mnrbm.inputs.table import kind_names, visible_names
 
 
 def _reader(kind: click.ParamType) -> Callable[[str], Any]:

@@ -1,14 +1,16 @@
 # Exported from book/deep/joint_training.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: fc30145187
+# Digest, by which an edit of this file is noticed: 78e3426bf3
 """Training a deep Boltzmann machine."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from mnrbm.backpropagation import Arithmetic
-from mnrbm.deep.labels import Function, Steps, cd_gradient, contrast
+from mnrbm.deep.labels import Steps, contrast
 from mnrbm.deep.mean_field import DeepMachine, conditional
 from mnrbm.energy import Array, Parameters
+from mnrbm.generating.tempering import Scaled
+from mnrbm.units.machine import Machine
 
 
 def run_chains(
@@ -45,25 +47,10 @@ def joint_gradient(
     return [W for W, _, _ in pairs], [pairs[0].visible_bias, *(a for _, _, a in pairs)]
 
 
-def doubled_gradient(
-    x: Array,
-    theta: Parameters,
-    units: Any,
-    factors: tuple[int, int],
-    push: Function,
-    n_steps: int,
-    steps: Steps,
-) -> tuple[Parameters, Array]:
-    """CD-k for an RBM whose inputs are multiplied by `factors`: one upwards, one downwards."""
-    (W, b, a), (up, down) = theta, factors
-    return cd_gradient(
-        x,
-        lambda states: steps.up(up * states, (W, up * a)),
-        lambda p: steps.down(down * steps.draw(p), Parameters(W, down * b, a), units),
-        push,
-        n_steps,
-        steps.ops,
-    )
+def doubled(machine: Machine, factors: tuple[int, int]) -> Machine:
+    """The RBM whose inputs are multiplied by `factors`: one upwards, one downwards."""
+    up, down = factors
+    return Machine(machine.theta, Scaled(machine.visible, down), Scaled(machine.hidden, up))
 
 
 def joined(thetas: Sequence[Parameters], units: Any) -> DeepMachine:

@@ -1,17 +1,17 @@
 # Exported from book/deep/labels.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 05cb3b58a5
+# Digest, by which an edit of this file is noticed: 21fca2bf61
 """An RBM that sees the label."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mnrbm.backpropagation import PLAIN, Arithmetic, log_probabilities
 from mnrbm.energy import Array, Parameters, sigmoid, softplus
-from mnrbm.markov_chains import BINARY
 from mnrbm.stacking import Layer
+from mnrbm.units.kinds import BERNOULLI, Units
+from mnrbm.units.machine import Machine, block_gibbs
 
 
 def split(theta: Parameters, n_left: int) -> tuple[Parameters, Parameters]:
@@ -21,11 +21,11 @@ def split(theta: Parameters, n_left: int) -> tuple[Parameters, Parameters]:
 
 
 @dataclass
-class SideBySide:
+class SideBySide(Units):
     """A visible layer whose first `n_left` units are of one kind, and the others of another."""
 
-    left: Any
-    right: Any
+    left: Units
+    right: Units
     n_left: int
 
     def mean(self, h: Array, theta: Parameters) -> Array:
@@ -49,11 +49,11 @@ def given_label(theta: Parameters, y: Array) -> Parameters:
 
 @dataclass
 class Steps:
-    """The steps up and down a layer. The estimators give it faster `ops` and `binary` units."""
+    """Steps through a binary layer. The estimators give it faster `ops` and `binary` units."""
 
     rng: np.random.Generator
     ops: Arithmetic = PLAIN
-    binary: Any = BINARY
+    binary: Units = BERNOULLI
 
     def up(self, x: Array, layer: Layer) -> Array:
         return self.ops.logistic(self.ops.matmul(x, layer[0]), layer[1])
@@ -64,9 +64,6 @@ class Steps:
 
     def draw(self, p: Array) -> Array:
         return self.binary.draw(p, self.rng)
-
-    def down(self, h: Array, theta: Parameters, units: Any) -> Array:
-        return units.draw(units.mean(h, theta), self.rng)
 
 
 def classify(x: Array, theta: Parameters, steps: Steps) -> tuple[Array, list[Array]]:
@@ -89,20 +86,20 @@ Function = Callable[[Array], Array]
 
 def cd_gradient(
     x: Array,
-    up: Function,
-    down: Function,
-    push: Function,
+    machine: Machine,
+    shift: Function,
     n_steps: int,
-    ops: Arithmetic,
+    steps: Steps,
     start: Array = None,
+    sample_visible: bool = True,
 ) -> tuple[Parameters, Array]:
-    """The update of CD-k, and the ends of its chains. `push` is what a penalty adds to p."""
-    p = up(x)
-    p_tilde = p if start is None else up(start)
+    """The update of CD-k, and the ends of its chains. `shift` gives what a penalty adds to p."""
+    p = machine.up(x)
+    x_tilde, p_tilde = (x, p) if start is None else (start, machine.up(start))
     for _ in range(n_steps):
-        x_tilde = down(p_tilde)
-        p_tilde = up(x_tilde)
-    return contrast(x, p + push(p), x_tilde, p_tilde, ops), x_tilde
+        x_tilde = block_gibbs(x_tilde, machine, steps.rng, sample_visible, p_tilde)
+        p_tilde = machine.up(x_tilde)
+    return contrast(x, p + shift(p), x_tilde, p_tilde, steps.ops), x_tilde
 
 
 RESTART = 0.05  # the chance that a chain goes back to the data, at each batch
@@ -114,7 +111,7 @@ def labelled_gradient(
     chains: Array,
     theta: Parameters,
     units: SideBySide,
-    push: Function,
+    shift: Function,
     n_steps: int,
     steps: Steps,
 ) -> tuple[Parameters, Array]:
@@ -126,15 +123,7 @@ def labelled_gradient(
     if chains is not None:
         restarts = steps.rng.random((len(x), 1)) < RESTART
         start = np.where(restarts, data, np.resize(chains, data.shape))
-    return cd_gradient(
-        data,
-        lambda states: steps.up(states, (theta.weights, theta.hidden_bias)),
-        lambda p: steps.down(steps.draw(p), theta, units),
-        push,
-        n_steps,
-        steps.ops,
-        start,
-    )
+    return cd_gradient(data, Machine(theta, units, steps.binary), shift, n_steps, steps, start)
 
 
 def discriminative_gradient(x: Array, y: Array, theta: Parameters, steps: Steps) -> Parameters:

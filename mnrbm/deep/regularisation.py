@@ -1,5 +1,5 @@
 # Exported from book/deep/regularisation.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 9fa43e22f3
+# Digest, by which an edit of this file is noticed: 3553b6b285
 """Dropout, label smoothing and Adam."""
 
 from collections.abc import Callable, Iterator
@@ -13,8 +13,9 @@ from mnrbm.backpropagation import (
     Criterion,
     Network,
     Slope,
+    linear_units,
     loss_and_gradient,
-    sigmoid_units,
+    unpack,
 )
 from mnrbm.energy import Array
 from mnrbm.markov_chains import bernoulli
@@ -28,13 +29,12 @@ def draw_mask(shape: tuple[int, int], rate: float, rng: np.random.Generator) -> 
 Draw = Callable[[tuple[int, int], float], Array]  # from a shape and a rate to a mask
 
 
-def masked_sigmoid(mask: Array) -> Activation:
-    def activation(z: Array, bias: Array, ops: Arithmetic) -> tuple[Array, Slope]:
-        h = ops.logistic(z, bias)
-        output = h * mask
-        return output, lambda delta: ops.through_sigmoid(delta, output, h)
+def masked(activation: Activation, mask: Array) -> Activation:
+    def with_mask(z: Array, bias: Array, ops: Arithmetic) -> tuple[Array, Slope]:
+        h, slope = activation(z, bias, ops)
+        return h * mask, lambda delta: slope(delta * mask)
 
-    return activation
+    return with_mask
 
 
 def thinned(
@@ -43,8 +43,8 @@ def thinned(
     """A batch and a network under new masks. `rates` are the input's and the hidden layers'."""
     x, activations = x * draw(x.shape, rates[0]), list(network.activations)
     for depth, (_, bias) in enumerate(network.layers):
-        if activations[depth] is sigmoid_units:
-            activations[depth] = masked_sigmoid(draw((len(x), len(bias)), rates[1]))
+        if activations[depth] is not linear_units:
+            activations[depth] = masked(activations[depth], draw((len(x), len(bias)), rates[1]))
     return x, network._replace(activations=activations)
 
 
@@ -56,14 +56,15 @@ def smoothed(targets: Array, fraction: float) -> Array:
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
 
-def adam_update(
-    vector: Array, gradient: Array, moments: Array, count: int, rate: float
-) -> tuple[Array, Array]:
-    """The parameters and the two running means after step number `count`, from 1."""
-    m = BETA_1 * moments[0] + (1 - BETA_1) * gradient
-    v = BETA_2 * moments[1] + (1 - BETA_2) * gradient**2
-    mean, size = m / (1 - BETA_1**count), np.sqrt(v / (1 - BETA_2**count))
-    return vector - rate * mean / (size + EPSILON), np.array([m, v])
+def adam_update(vector: Array, gradient: Array, moments: Array, count: int, rate: float) -> None:
+    """Take step number `count`, from 1. It moves the parameters and both running means in place."""
+    m, v = moments
+    m *= BETA_1
+    m += (1 - BETA_1) * gradient
+    v *= BETA_2
+    v += (1 - BETA_2) * gradient**2
+    root = (1 - BETA_2**count) ** 0.5
+    vector -= m / (v**0.5 + EPSILON * root) * (rate * root / (1 - BETA_1**count))
 
 
 WARM_UP = 0.05  # the fraction of the run over which the rate climbs to its peak
@@ -86,6 +87,7 @@ class Adam:
     dropout: tuple[float, float]
     rng: np.random.Generator
     prepare: Prepare | None = None
+    decay: float = 0.0
 
     def __call__(
         self, vector: Array, network: Network, x: Array, targets: Array, criterion: Criterion
@@ -95,6 +97,10 @@ class Adam:
         if any(self.dropout):
             x, network = thinned(x, network, self.dropout, self.mask)
         loss, gradient = loss_and_gradient(x, targets, network, criterion)
+        if self.decay:
+            pairs = zip(unpack(gradient, network.sizes), network.layers, strict=True)
+            for (of_weights, _), (weights, _) in pairs:
+                of_weights += self.decay * weights
         self.update(vector, gradient, *next(self.steps))
         return loss
 
@@ -102,4 +108,4 @@ class Adam:
         return draw_mask(shape, rate, self.rng)
 
     def update(self, vector: Array, gradient: Array, count: int, rate: float) -> None:
-        vector[:], self.moments[:] = adam_update(vector, gradient, self.moments, count, rate)
+        adam_update(vector, gradient, self.moments, count, rate)

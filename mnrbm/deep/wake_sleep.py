@@ -1,5 +1,5 @@
 # Exported from book/deep/wake_sleep.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: bf52524f6a
+# Digest, by which an edit of this file is noticed: 3fbbe7e402
 """Wake-sleep: a network that draws a given class."""
 
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def sleep(
     """The states of all layers, drawn downwards from those on top."""
     states = [top]
     for layer, own in zip(layers[::-1], units[::-1], strict=True):
-        states.insert(0, steps.down(states[0], layer.generative, own))
+        states.insert(0, own.draw(own.mean(states[0], layer.generative), steps.rng))
     return states
 
 
@@ -59,13 +59,13 @@ def delta_rules(
     asleep: Sequence[Array],
     units: Any,
     steps: Steps,
-    push: Array,
+    shift: Array,
 ) -> Directed:
-    """A layer's update, from the states (below, above) of each phase, and a penalty's push."""
+    """A layer's update, from the states (below, above) of each phase, and a penalty's shift."""
     (x, h), (x_dream, h_dream), ops = awake, asleep, steps.ops
     down_error = (x - units.mean(h, layer.generative)) / len(x)
     up_error = (h_dream - steps.up(x_dream, layer.recognition)) / len(x_dream)
-    if push.any():
-        x_dream, up_error = np.vstack([x_dream, x]), np.vstack([up_error, push / len(x)])
+    if shift.any():
+        x_dream, up_error = np.vstack([x_dream, x]), np.vstack([up_error, shift / len(x)])
     up = ops.matmul(x_dream.T, up_error), up_error.sum(axis=0)
     return Directed(*up, ops.matmul(down_error.T, h), down_error.sum(axis=0))

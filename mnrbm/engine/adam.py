@@ -1,20 +1,11 @@
-"""The book's Adam, with its two slow parts done in place on a backend."""
+"""The book's Adam, with its masks and its steps made on a backend."""
 
 from dataclasses import dataclass, field
 
 from mnrbm.backpropagation import Criterion, Network
-from mnrbm.deep.regularisation import BETA_1, BETA_2, EPSILON, Adam
+from mnrbm.deep.regularisation import Adam
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
-
-
-def adam_in_place(
-    vector: Array, gradient: Array, moments: Array, count: int, rate: float, backend: Backend
-) -> None:
-    """Both corrections go into single numbers, which saves two passes over the parameters."""
-    root = (1 - BETA_2**count) ** 0.5
-    numbers = 1 - BETA_1, 1 - BETA_2, EPSILON * root, rate * root / (1 - BETA_1**count)
-    backend.adam(vector, gradient, moments, *numbers)
 
 
 @dataclass
@@ -33,4 +24,4 @@ class FusedAdam(Adam):
         return mask
 
     def update(self, vector: Array, gradient: Array, count: int, rate: float) -> None:
-        adam_in_place(vector, gradient, self.moments, count, rate, self.backend)
+        self.backend.adam(vector, gradient, self.moments, count, rate)

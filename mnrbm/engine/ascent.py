@@ -6,15 +6,14 @@ import numpy as np
 
 from mnrbm.deep.labels import Steps
 from mnrbm.energy import Array, Parameters
-from mnrbm.engine.adam import adam_in_place
 from mnrbm.engine.backends import Backend
-from mnrbm.engine.batches import layer_output
-from mnrbm.markov_chains import BinaryUnits
+from mnrbm.engine.gibbs import layer_output
+from mnrbm.units.kinds import BinaryColumns
 
 Parts = Sequence[Sequence[Array]]  # a model's arrays, such as a `Parameters` for each layer
 
 
-class FastBinary(BinaryUnits):
+class FastBinary(BinaryColumns):
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
@@ -25,9 +24,8 @@ class FastBinary(BinaryUnits):
         return layer_output(h, (theta.weights.T, theta.visible_bias), self.backend)
 
     def draw(self, mean: Array, rng: np.random.Generator) -> Array:
-        self.backend.draw(
-            np.ascontiguousarray(mean), states := self.backend.empty(*mean.shape), rng
-        )
+        states = self.backend.empty(*mean.shape)
+        self.backend.draw(np.ascontiguousarray(mean), states, rng)
         return states
 
 
@@ -59,4 +57,4 @@ def ascend(
         update = np.ascontiguousarray(update, np.float32)
         if decay and array.ndim == 2:
             backend.add_scaled(update, -decay, array)
-        adam_in_place(array.ravel(), update.ravel(), own, step[0], -step[1], backend)
+        backend.adam(array.ravel(), update.ravel(), own, step[0], -step[1])

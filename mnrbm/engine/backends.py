@@ -19,7 +19,7 @@ from scipy.linalg.blas import get_blas_funcs
 from threadpoolctl import ThreadpoolController
 
 from mnrbm.backpropagation import LOGIT_LIMIT
-from mnrbm.energy import Array
+from mnrbm.energy import Array, sigmoid
 from mnrbm.engine.passes import Passes
 from mnrbm.engine.randomness import fill_uniform
 
@@ -90,15 +90,6 @@ def blas_product(a: Array, b: Array, out: Array, scale: float, keep: float) -> N
     gemm(scale, a.T if turn_a else a, b.T if turn_b else b, keep, out, turn_a, turn_b, True)
 
 
-def sigmoid_in_place(z: Array, bias: Array) -> None:
-    """z ← σ(z + bias), with no temporary array and no result below σ(-LOGIT_LIMIT)."""
-    np.subtract(-bias, z, out=z)
-    z.clip(-LOGIT_LIMIT, LOGIT_LIMIT, out=z)
-    np.exp(z, out=z)
-    z += 1
-    np.divide(1, z, out=z)
-
-
 class NumpyBackend(Passes):
     """The few operations that training cannot write with operators, for NumPy arrays."""
 
@@ -146,7 +137,9 @@ class NumpyBackend(Passes):
         return float(self._dot(x, y))
 
     def sigmoid(self, z: Array, bias: Array) -> None:
-        sigmoid_in_place(z, bias)
+        """z ← σ(z + bias), with no result below σ(-LOGIT_LIMIT)."""
+        z += bias
+        z[:] = sigmoid(z.clip(-LOGIT_LIMIT, LOGIT_LIMIT, out=z))
 
     def uniform(self, out: Array, rng: np.random.Generator) -> None:
         fill_uniform(out, rng)

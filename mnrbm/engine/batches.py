@@ -10,8 +10,9 @@ from scipy import sparse
 
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
+from mnrbm.engine.gibbs import layer_output
 from mnrbm.engine.resampling import draw_rows, epoch_length, spaced_rows
-from mnrbm.stacking import Layer
+from mnrbm.units.machine import Machine
 
 CHUNK_VALUES = 2**21  # work on this many numbers at a time, however many rows there are
 CACHE_BYTES = 2**29  # the largest layer input that is kept in main memory
@@ -78,43 +79,93 @@ def from_unit(unit: Array, input_range: Range) -> Array:
     return (low + unit * (high - low)).astype(unit.dtype, copy=False)
 
 
-def layer_output(x: Array, layer: Layer, backend: Backend) -> Array:
-    """σ(x W + bias), as a new array."""
-    backend.respond(x, layer, output := backend.empty(len(x), len(layer[1])))
-    return output
+class Rows:
+    """Checked rows, which become a layer's visible states only when a batch of them is needed.
 
-
-def is_ready(X: Any, input_range: Range, dtype: Any) -> bool:
-    """Whether `to_unit` would change nothing, and either backend can use `X` without a copy."""
-    usable = isinstance(X, np.ndarray) and X.dtype == dtype and X.flags.carray
-    if input_range is None:
-        return usable
-    return usable and np.array_equal(input_range, (0, 1)) and bool(0 <= X.min() <= X.max() <= 1)
-
-
-class LayerInput:
-    """A layer's input, on demand: rows of `X` scaled, then passed through the layers below.
-
-    Any function `extend` first adds columns to the scaled rows. An epoch sees each row as often
-    as `row_weights` says, or else once: `n_seen` rows in all.
+    They are `source`, passed through any function `expand` to `width` columns, and then mapped
+    from any `input_range` to [0, 1].
     """
 
     def __init__(
         self,
-        X: Any,
-        input_range: Range,
+        source: Any,
+        input_range: Range = None,
+        expand: Callable[[Any], Array] | None = None,
+        width: int | None = None,
+    ) -> None:
+        self.source, self.input_range, self.expand = source, input_range, expand
+        self.shape = source.shape[0], width or source.shape[1]
+        self.dtype: Any = np.float32 if source.dtype == np.float32 else np.float64
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> "Rows":
+        return Rows(self.source[index], self.input_range, self.expand, self.shape[1])
+
+    def unscaled(self) -> Any:
+        return self.expand(self.source) if self.expand else self.source
+
+    def states(self, dtype: Any) -> Array:
+        """All of them, as a new dense array."""
+        return to_unit(self.unscaled(), self.input_range, dtype)
+
+    @property
+    def stays_sparse(self) -> bool:
+        return not self.expand and stays_sparse(self.source, self.input_range)
+
+    def sparse_states(self, dtype: Any) -> Any:
+        return sparse_to_unit(self.source, self.input_range, dtype)
+
+    def is_ready(self, dtype: Any) -> bool:
+        """Whether the source holds the states, such that either backend can use it as it is."""
+        X = self.source
+        if self.expand or not (isinstance(X, np.ndarray) and X.dtype == dtype and X.flags.carray):
+            return False
+        is_unit = self.input_range is not None and np.array_equal(self.input_range, (0, 1))
+        return self.input_range is None or (is_unit and bool(0 <= X.min() <= X.max() <= 1))
+
+    def each(self, function: Callable[[Any], Array], width: int, as_sparse: bool = False) -> Array:
+        """What a function, whose arrays are at most `width` wide, gives for the states."""
+        result = None
+        for chunk in chunks(len(self), width if as_sparse else max(width, self.shape[1])):
+            rows = self[chunk]
+            part = function((rows.sparse_states if as_sparse else rows.states)(self.dtype))
+            if result is None:
+                result = np.empty((len(self), *part.shape[1:]), self.dtype)
+            result[chunk] = part
+        return result
+
+    def in_float64(self, function: Callable[[Array], Array], width: int) -> Array:
+        """The same in double precision, whatever the source's."""
+        parts = (self[chunk] for chunk in chunks(len(self), max(width, self.shape[1])))
+        return np.concatenate([function(rows.states(float)) for rows in parts])
+
+
+class LayerInput:
+    """A layer's input on a backend: the states of some rows, passed up through the machines below.
+
+    Any function `extend` first adds columns to the states. An epoch sees each row as often as
+    `row_weights` says, or else once: `n_seen` rows in all.
+    """
+
+    def __init__(
+        self,
+        X: Rows,
         backend: Backend,
-        below: Sequence[Layer] = (),
+        below: Sequence[Machine] = (),
         row_weights: Array = None,
         extend: Callable[[Array], Array] | None = None,
     ) -> None:
-        self.X, self.input_range, self.backend, self.extend = X, input_range, backend, extend
-        self.below = [(backend.asarray(weights), backend.asarray(bias)) for weights, bias in below]
+        self.X, self.backend, self.extend = X, backend, extend
+        self.below = [
+            ((backend.asarray(W), backend.asarray(a)), hidden) for (W, _, a), _, hidden, _ in below
+        ]
         widths = [
             self._scaled(slice(1)).shape[1] if extend else X.shape[1],
-            *(len(bias) for _, bias in below),
+            *(len(machine.theta.hidden_bias) for machine in below),
         ]
-        self.n_rows, self.width, self._widest = X.shape[0], widths[-1], max(widths)
+        self.n_rows, self.width, self._widest = len(X), widths[-1], max(widths)
         self.row_weights = row_weights
         self._kept: Array = None
 
@@ -123,18 +174,18 @@ class LayerInput:
         return self.n_rows if self.row_weights is None else epoch_length(self.row_weights)
 
     def _scaled(self, index: Any) -> Array:
-        x = to_unit(self.X[index], self.input_range, self.backend.dtype)
+        x = self.X[index].states(self.backend.dtype)
         return self.extend(x) if self.extend else x
 
     def __getitem__(self, index: Any) -> Array:
         if self._kept is not None:
             return self._kept[index]
         x = self.backend.asarray(self._scaled(index))
-        for layer in self.below:
-            x = layer_output(x, layer, self.backend)
+        for layer, units in self.below:
+            x = layer_output(x, layer, self.backend, units)
         return x
 
-    def alike(self, X: Any, row_weights: Array = None) -> Any:
+    def alike(self, X: Rows | None, row_weights: Array = None) -> Any:
         """Other rows, if there are any, scaled and passed up in the same way."""
         if X is None:
             return None
@@ -147,10 +198,12 @@ class LayerInput:
 
     def keep_if_worthwhile(self) -> None:
         """Compute all rows once, if that saves products or transfers and they are not large."""
+        if self._kept is not None:
+            return
         limit = DEVICE_CACHE_BYTES if self.backend.is_remote else CACHE_BYTES
         if not (self.below or self.extend or self.backend.is_remote):
-            if is_ready(self.X, self.input_range, self.backend.dtype):
-                self._kept = self.backend.asarray(self.X)
+            if self.X.is_ready(self.backend.dtype):
+                self._kept = self.backend.asarray(self.X.source)
         elif 4 * self.n_rows * self.width <= limit:
             kept = self.backend.empty(self.n_rows, self.width)
             for chunk in self.chunks():
@@ -159,9 +212,9 @@ class LayerInput:
 
     def mean(self, power: int = 1) -> Array:
         """The mean of each column's known cells, or of their powers, as a NumPy array."""
-        if stays_sparse(self.X, self.input_range) and not (self.below or self.extend):
+        if self.X.stays_sparse and not (self.below or self.extend):
             weights = np.ones(self.n_rows) if self.row_weights is None else self.row_weights
-            x = sparse_to_unit(self.X, self.input_range, self.backend.dtype)
+            x = self.X.sparse_states(self.backend.dtype)
             return weights @ x.power(power) / weights.sum()
         total = count = np.zeros(self.width)
         for chunk in self.chunks():

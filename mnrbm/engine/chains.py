@@ -5,42 +5,25 @@ from itertools import pairwise
 
 import numpy as np
 
-from mnrbm.energy import Array, Parameters, softplus
+from mnrbm.energy import Array, Parameters
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import chunks
+from mnrbm.engine.gibbs import Chains
 from mnrbm.engine.randomness import random_stream
 from mnrbm.engine.sparse import for_gibbs_steps
+from mnrbm.units.machine import Machine
 
 STRETCH = 250  # steps of AIS whose weights are summed on the backend, in float32
 
 
-class Chains:
-    """The states `x` of some chains, and the two halves of a step."""
-
-    def __init__(
-        self, x: Array, theta: Parameters, rng: np.random.Generator, backend: Backend
-    ) -> None:
-        self.backend = backend
-        self.rng = random_stream(int(rng.integers(2**63)))  # not every generator has 64 raw bits
-        W = backend.asarray(np.asfortranarray(theta.weights))
-        self.W, self.W_T = backend.factor(W), backend.factor(W.T)
-        self.b, self.a = backend.asarray(theta.visible_bias), backend.asarray(theta.hidden_bias)
-        self.x, self.mean = backend.asarray(np.array(x, order="C")), backend.empty(*x.shape)
-        self.p, self.h = (backend.empty(len(self.W_T), len(x)).T for _ in range(2))
-
-    def up(self) -> None:
-        """Draw `h` given `x`."""
-        if self.a.ndim == 1:
-            return self.backend.respond(self.x, (self.W, self.a), self.p, self.h, self.rng)
-        self.p[:] = self.a  # each chain has hidden biases of its own
-        self.backend.product(self.x, self.W, self.p, keep=1)
-        self.backend.sigmoid(self.p, 0 * self.a[0])
-        self.backend.draw(self.p, self.h, self.rng)
-
-    def down(self, beta: float = 1, bias: Array = None) -> None:
-        """Set `mean` given `h`, with the weights scaled by `beta`, and draw `x` from it."""
-        layer = self.W_T, self.b if bias is None else bias
-        self.backend.respond(self.h, layer, self.mean, self.x, self.rng, beta)
+def chains_at(x: Array, theta: Parameters, rng: np.random.Generator, backend: Backend) -> Chains:
+    """Chains that start at these visible states."""
+    W, b, a = map(backend.asarray, (np.asfortranarray(theta.weights), *theta[1:]))
+    h, p = (backend.empty(W.shape[1], len(x)).T for _ in range(2))
+    layers = (backend.factor(W), a), (backend.factor(W.T), b)
+    rng = random_stream(int(rng.integers(2**63)))  # not every generator has 64 raw bits
+    states = backend.asarray(np.array(x, order="C"))
+    return Chains(states, backend.empty(*x.shape), h, p, *layers, rng, backend)
 
 
 def _blocks(
@@ -52,7 +35,7 @@ def _blocks(
         for block in chunks(len(x), 4 * max(theta.weights.shape)):
             a = theta.hidden_bias
             own = theta._replace(hidden_bias=a if a.ndim == 1 else np.asfortranarray(a[block]))
-            yield block, Chains(x[block], own, rng, fast)
+            yield block, chains_at(x[block], own, rng, fast)
 
 
 def hidden_ends(
@@ -73,14 +56,14 @@ def filled_in(
     known: Array,
     missing: Array,
     mean: Array,
-    theta: Parameters,
+    machine: Machine,
     n_steps: int,
     rng: np.random.Generator,
     backend: Backend,
 ) -> Array:
     """What the book's `fill_in` gives. `missing` has the shape of `known`."""
     filled, n_skipped = np.empty(known.shape, np.float32), n_steps // 2
-    for block, chains in _blocks(mean, theta, n_steps, rng, backend):
+    for block, chains in _blocks(mean, machine.theta, n_steps, rng, backend):
         parts = missing[block], np.where(missing[block], 0, known[block]), 0 * mean[block]
         free, fixed, total = (backend.asarray(np.ascontiguousarray(part)) for part in parts)
         chains.mean[:] = chains.x
@@ -96,37 +79,28 @@ def filled_in(
     return filled
 
 
-def anneal(chains: Chains, betas: Sequence[float], base_bias: Array) -> Array:
-    """What the book's `anneal` gives. One product serves both a step's weight and its next draw."""
+def anneal(
+    x: Array, betas: Sequence[float], machine: Machine, rng: np.random.Generator, backend: Backend
+) -> Array:
+    """What the book's `anneal` gives."""
+    blocks = _blocks(x, machine.theta, len(betas) - 1, rng, backend)
+    return np.concatenate([_log_weights(own, betas, machine.base_bias) for _, own in blocks])
+
+
+def _log_weights(chains: Chains, betas: Sequence[float], base_bias: Array) -> Array:
+    """One product serves both a step's weight and its next draw."""
     backend, log_weights = chains.backend, np.zeros(len(chains.x))
-    base = backend.asarray(base_bias)
-    rise, visible_gain = chains.b - base, backend.empty(1, len(chains.x))
-    backend.product(chains.x, chains.W, chains.p)
-    backend.anneal(chains.p, chains.a, betas[0], betas[0])
+    (W, a), base = chains.upward, backend.asarray(base_bias)
+    rise, visible_gain = chains.downward[1] - base, backend.empty(1, len(chains.x))
+    backend.product(chains.x, W, chains.p)
+    backend.anneal(chains.p, a, betas[0], betas[0])
     for first in range(0, len(betas) - 1, STRETCH):
         total = 0
         for before, beta in pairwise(betas[first : first + STRETCH + 1]):
             backend.draw(chains.p, chains.h, chains.rng)
-            chains.down(before, base + before * rise)
+            chains.down(beta=before, bias=base + before * rise)
             backend.product(rise[None], chains.x.T, visible_gain, scale=beta - before)
-            backend.product(chains.x, chains.W, chains.p)
-            total = total + visible_gain[0] + backend.anneal(chains.p, chains.a, before, beta)
+            backend.product(chains.x, W, chains.p)
+            total = total + visible_gain[0] + backend.anneal(chains.p, a, before, beta)
         log_weights += backend.to_numpy(total)
     return log_weights
-
-
-def annealed_log_partitions(
-    x: Array,
-    downwards: bool,
-    n_steps: int,
-    theta: Parameters,
-    base_bias: Array,
-    rng: np.random.Generator,
-    backend: Backend,
-) -> Array:
-    """What the book's `log_partitions_by_annealing` gives, for binary units."""
-    log_base = softplus(base_bias.astype(float)).sum() + len(theta.hidden_bias) * np.log(2)
-    betas, sign = [k / n_steps for k in range(n_steps + 1)], -1 if downwards else 1
-    blocks = _blocks(x, theta, n_steps, rng, backend)
-    weights = [anneal(chains, betas[::sign], base_bias) for _, chains in blocks]
-    return log_base + sign * np.concatenate(weights)

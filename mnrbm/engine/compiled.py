@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
+from mnrbm.deep.regularisation import BETA_1, BETA_2, EPSILON
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend, NumpyBackend, TorchBackend
 from mnrbm.engine.passes import Passes
@@ -140,11 +141,13 @@ class Compiled(Passes):
         self.product(*factors, V, scale=rate / carry, keep=mu / carry)
         self._run_flat("move", W, V, carry, decay)
 
-    def adam(self, vector: Array, gradient: Array, moments: Array, *numbers: float) -> None:
+    def adam(self, vector: Array, gradient: Array, moments: Array, count: int, rate: float) -> None:
+        root = (1 - BETA_2**count) ** 0.5
+        numbers = 1 - BETA_1, 1 - BETA_2, EPSILON * root, rate * root / (1 - BETA_1**count)
         self._run_flat("adam", vector, gradient, *moments, *numbers)
 
-    def through_sigmoid(self, delta: Array, output: Array, h: Array) -> Array:
-        self._run_flat("through_sigmoid", delta, output, h)
+    def through_sigmoid(self, delta: Array, h: Array) -> Array:
+        self._run_flat("through_sigmoid", delta, h)
         return delta
 
     def anneal(self, z: Array, bias: Array, before: float, beta: float) -> Array:

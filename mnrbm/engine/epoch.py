@@ -12,17 +12,23 @@ from mnrbm.energy import Array, Parameters
 from mnrbm.engine.backends import Backend, one_numpy_thread
 from mnrbm.engine.randomness import FastCoins
 from mnrbm.engine.step import Workspace, step, step_from_ends
-from mnrbm.markov_chains import BINARY, BinaryUnits, complete
+from mnrbm.markov_chains import BinaryUnits
 from mnrbm.momentum import at_rest
 from mnrbm.training import Settings, State, run_epoch, sampler_of
 from mnrbm.units.categorical import TableUnits
 from mnrbm.units.counts import CountUnits
+from mnrbm.units.kinds import BERNOULLI, Units
+from mnrbm.units.machine import Machine
+from mnrbm.units.missing import draw_missing
 
 
-def has_shortcut(settings: Settings, state: State) -> bool:
-    """Whether the fast engine runs the chains itself, and does not call a sampler for them."""
-    are_known = settings.units is BINARY or isinstance(state.units, TableUnits | CountUnits)
-    return settings.sampler is None and are_known
+def runs_chains(settings: Settings, state: State, hidden: Units = BERNOULLI) -> bool:
+    """Whether the fast engine runs the chains itself, and does not call a sampler for them.
+
+    The paper's samplers serve a user's own visible units, but only under binary hidden ones.
+    """
+    are_ours = state.units is None or isinstance(state.units, TableUnits | CountUnits)
+    return settings.sampler is None and (are_ours or hidden is not BERNOULLI)
 
 
 def recentre(theta: Parameters, offset: Array, sign: int) -> Parameters:
@@ -49,7 +55,9 @@ def working_copy(state: State, settings: Settings, backend: Backend) -> State:
     state = replace(state, theta=recentre(state.theta, state.offset, +1))
     if settings.penalty_step == "alternating" and state.penalty_velocity is None:
         state.penalty_velocity = at_rest(state.theta)
-    if settings.persistent and state.chains is None:
+    if not settings.persistent:
+        state.chains = None
+    elif state.chains is None:
         state.chains = np.zeros((settings.batch_size, len(state.theta.hidden_bias)))
 
     def by_column(array: Array) -> Array:
@@ -65,15 +73,18 @@ def fast_epoch(
     settings: Settings,
     rng: np.random.Generator,
     backend: Backend,
+    hidden: Units = BERNOULLI,
 ) -> State:
     """What `run_epoch` gives, by fused steps on batches that are on the backend."""
-    shortcut = has_shortcut(settings, state)
-    live = working_copy(state if shortcut else replace(state, chains=None), settings, backend)
+    is_fused = runs_chains(settings, state, hidden)
+    live = working_copy(state if is_fused else replace(state, chains=None), settings, backend)
     # Only the latest is kept, since an earlier one's rounded weights would be out of date.
-    workspace = lru_cache(1)(partial(Workspace, theta=live.theta, backend=backend))
+    workspace = lru_cache(1)(
+        partial(Workspace, theta=live.theta, backend=backend, hidden_units=hidden)
+    )
     # A sampler's state may be anything, so it stays on the host, as the sampler left it.
     sampler, chains = sampler_of(settings), copy.deepcopy(state.chains)
-    coins: Any = FastCoins(rng, "F") if shortcut else rng
+    coins: Any = FastCoins(rng, "F") if is_fused else rng
 
     def on_host() -> Parameters:
         """A copy: the step overwrites these arrays, and a sampler may keep or change them."""
@@ -83,9 +94,10 @@ def fast_epoch(
     with one_numpy_thread():
         for x in batches:
             units = live.units or settings.units
-            if units is not BINARY and backend.xp.isnan(x).any():
-                x = backend.asarray(complete(backend.to_numpy(x), on_host(), coins, units))
-            if shortcut:
+            if live.units and backend.xp.isnan(x).any():
+                machine = Machine(on_host(), units, hidden)
+                x = backend.asarray(draw_missing(backend.to_numpy(x), machine, coins))
+            if is_fused:
                 n_chains = len(live.chains) if settings.persistent else len(x)
                 step(x, live, workspace(len(x), n_chains), settings, rng, backend)
             else:
@@ -97,7 +109,7 @@ def fast_epoch(
     return replace(
         new,
         theta=recentre(new.theta, new.offset, -1),
-        chains=new.chains if shortcut else chains,
+        chains=new.chains if is_fused else chains,
         epoch=state.epoch + 1,
     )
 
@@ -112,7 +124,7 @@ def plain_epoch(
     batches: Iterable[Array], state: State, settings: Settings, rng: Any, backend: Backend
 ) -> State:
     """The book's `run_epoch`, in float64, with the random numbers that `fast_epoch` would use."""
-    if has_shortcut(settings, state):
+    if runs_chains(settings, state):
         settings, rng = replace(settings, units=_UnitsWithFastCoins()), FastCoins(rng, "F")
     exact = convert(replace(state, chains=None), lambda array: array.astype(float))
     exact.chains = copy.deepcopy(state.chains)

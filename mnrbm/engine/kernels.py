@@ -155,8 +155,8 @@ def penalise(
             for i in range(len(unit)):
                 total[i] += inverse[i]
         for i in range(len(unit)):
-            push = total[i] * unit[i] * own_gain + own_shift
-            total[i] = unit[i] + unit[i] * (ONE - unit[i]) * push
+            term = total[i] * unit[i] * own_gain + own_shift
+            total[i] = unit[i] + unit[i] * (ONE - unit[i]) * term
 
 
 def put_last(p: Array, factor: Any, out: Array) -> None:
@@ -201,9 +201,9 @@ def adam(
         vector[i] -= rate * first / (np.sqrt(second) + least)
 
 
-def through_sigmoid(delta: Array, inputs: Array, activations: Array) -> None:
+def through_sigmoid(delta: Array, h: Array) -> None:
     for i in prange(len(delta)):
-        slope = delta[i] * inputs[i] * (ONE - activations[i])
+        slope = delta[i] * h[i] * (ONE - h[i])
         delta[i] = ZERO if abs(slope) < float32(1e-22) else slope
 
 

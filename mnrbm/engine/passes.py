@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mnrbm.backpropagation import LOGIT_LIMIT, Arithmetic
+from mnrbm.deep.regularisation import adam_update
 from mnrbm.energy import Array
 from mnrbm.stacking import Layer
 
@@ -76,15 +77,15 @@ class Passes(Arithmetic):
 
     def penalise(self, p: Array, penalty: Any, gain: Any, shift: Any, out: Array) -> None:
         """The first rows of out ← p + p (1 - p) (gain · the penalty's gradient + shift)."""
-        push = penalty.gradient(p)
+        term = penalty.gradient(p)
         if not (is_fixed := np.isscalar(gain) and not shift):
-            push *= gain
-            push += shift
-        push *= p
-        push *= 1 - p
+            term *= gain
+            term += shift
+        term *= p
+        term *= 1 - p
         if is_fixed:
-            push *= gain
-        self.xp.add(p, push, out=out[: len(p)])
+            term *= gain
+        self.xp.add(p, term, out=out[: len(p)])
 
     def put_below(self, p: Array, factor: float, out: Array) -> None:
         """The last rows of out ← factor · p."""
@@ -102,22 +103,12 @@ class Passes(Arithmetic):
         if rounded is not W:
             rounded[:] = W
 
-    def adam(self, vector: Array, gradient: Array, moments: Array, *numbers: float) -> None:
-        """Take the gradient into the moments, and step by rate · m / (√v + least)."""
-        (m, v), (new_1, new_2, least, rate) = moments, numbers
+    def adam(self, vector: Array, gradient: Array, moments: Array, count: int, rate: float) -> None:
         gradient *= abs(gradient) >= 1e-15  # or weights that only decay would become subnormal
-        m *= 1 - new_1
-        self.add_scaled(m, new_1, gradient)
-        gradient *= gradient
-        v *= 1 - new_2
-        self.add_scaled(v, new_2, gradient)
-        move = self.xp.sqrt(v, out=gradient)
-        move += least
-        self.xp.divide(m, move, out=move)
-        self.add_scaled(vector, -rate, move)
+        adam_update(vector, gradient, moments, count, rate)
 
-    def through_sigmoid(self, delta: Array, output: Array, h: Array) -> Array:
-        delta *= output
+    def through_sigmoid(self, delta: Array, h: Array) -> Array:
+        delta *= h
         delta *= 1 - h
         delta += FLUSH
         delta -= FLUSH

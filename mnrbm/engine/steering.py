@@ -26,7 +26,7 @@ class FastSteered(Steered):
 
     def gradient(self, p: Array) -> Array:
         gain, shift = self.terms(p)
-        push = self.penalty.gradient(p)
-        push *= gain
-        push += shift
-        return push
+        gradient = self.penalty.gradient(p)
+        gradient *= gain
+        gradient += shift
+        return gradient

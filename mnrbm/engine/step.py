@@ -7,16 +7,25 @@ import numpy as np
 
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.backends import Backend
-from mnrbm.engine.randomness import FastCoins
+from mnrbm.engine.gibbs import Chains, respond
 from mnrbm.engine.steering import FastSteered
 from mnrbm.mixed_norm import RULES
 from mnrbm.training import Settings, State
+from mnrbm.units.kinds import BERNOULLI, Units
 
 
 class Workspace:
     """The arrays that a step writes into, allocated once for each size of batch."""
 
-    def __init__(self, n_rows: int, n_chains: int, theta: Parameters, backend: Backend) -> None:
+    def __init__(
+        self,
+        n_rows: int,
+        n_chains: int,
+        theta: Parameters,
+        backend: Backend,
+        hidden_units: Units = BERNOULLI,
+    ) -> None:
+        self.hidden_units = hidden_units
         n_visible, n_hidden = theta.weights.shape
         self.weights = backend.rounded(theta.weights)  # as the products read them
         self.visible = backend.empty(n_rows + n_chains, n_visible)  # x over x̃
@@ -31,23 +40,31 @@ class Workspace:
         self.ones, self.signs = backend.asarray([ones]), backend.asarray([signs])
 
 
-def penalty_push(p: Array, settings: Settings) -> Array:
-    """What the penalty adds to p in the positive phase, as a new array."""
+def penalty_shift(p: Array, settings: Settings, slope: Array = None) -> Array:
+    """What the penalty adds to p, as a new array. Units that are not binary give their `slope`."""
     sign, power = RULES[settings.penalty_rule]
-    push = settings.penalty.gradient(p) if power == 2 else settings.penalty.inverse_norms(p)
-    push *= p
-    push *= 1 - p
-    push *= sign * settings.penalty_strength
-    return push
+    shift = settings.penalty.gradient(p) if power == 2 else settings.penalty.inverse_norms(p)
+    for factor in (p, 1 - p) if slope is None else [slope]:
+        shift *= factor
+    shift *= sign * settings.penalty_strength
+    return shift
 
 
-def positive_phase(work: Workspace, settings: Settings, backend: Backend) -> None:
-    """Write p, with the push of a joint step, into the upper half of the hidden stack."""
+def batch_shift(state: State, work: Workspace, settings: Settings, backend: Backend) -> Array:
+    """The same, for the batch in the workspace."""
+    if work.hidden_units is BERNOULLI:
+        return penalty_shift(work.p, settings)
+    z = backend.to_numpy(backend.matmul(work.x, work.weights) + state.theta.hidden_bias)
+    return penalty_shift(work.p, settings, backend.asarray(work.hidden_units.slope(z)))
+
+
+def positive_phase(state: State, work: Workspace, settings: Settings, backend: Backend) -> None:
+    """Write p, with the shift of a joint step, into the upper half of the hidden stack."""
     p, penalty = work.p, settings.penalty
     if not settings.penalty_strength or settings.penalty_step != "joint":
         work.hidden[: len(p)] = p
-    elif settings.penalty_rule != "gradient":
-        backend.xp.add(p, penalty_push(p, settings), out=work.hidden[: len(p)])
+    elif settings.penalty_rule != "gradient" or work.hidden_units is not BERNOULLI:
+        backend.xp.add(p, batch_shift(state, work, settings, backend), out=work.hidden[: len(p)])
     elif isinstance(penalty, FastSteered):
         gain, shift = penalty.terms(p)
         backend.penalise(p, penalty.penalty, -gain, -shift, work.hidden)
@@ -55,47 +72,17 @@ def positive_phase(work: Workspace, settings: Settings, backend: Backend) -> Non
         backend.penalise(p, penalty, -settings.penalty_strength, 0, work.hidden)
 
 
-def upward(
-    x: Array,
-    state: State,
-    work: Workspace,
-    out: Array,
-    backend: Backend,
-    states: Array = None,
-    rng: Any = None,
-) -> None:
-    """Eq. 4 for the hidden units. It first centres `x`, in place, if the state has an offset."""
-    if state.offset is not None:
-        x -= state.offset
-    backend.respond(x, (work.weights, state.theta.hidden_bias), out, states, rng)
-
-
-def negative_phase(
-    state: State,
-    units: Any,
-    work: Workspace,
-    settings: Settings,
-    rng: np.random.Generator,
-    backend: Backend,
-) -> None:
-    """Run the Gibbs chains, and leave their ends in `work.x_tilde` and `work.p_tilde`."""
-    h, down = (
-        state.chains if settings.persistent else work.h,
-        (work.weights.T, state.theta.visible_bias),
+def phases(
+    state: State, work: Workspace, units: Units, rng: Any, backend: Backend
+) -> tuple[Chains, Chains]:
+    """The batch and the ends of its chains, each with the arrays that its steps write into."""
+    layers = (work.weights, state.theta.hidden_bias), (work.weights.T, state.theta.visible_bias)
+    shared = *layers, rng, backend, units, work.hidden_units, state.offset
+    h = work.h if state.chains is None else state.chains
+    return (
+        Chains(work.x, None, work.h, work.p, *shared),
+        Chains(work.x_tilde, work.visible_means, h, work.p_tilde, *shared),
     )
-    for n_left in reversed(range(settings.n_gibbs_steps)):
-        if units:  # not binary: they are drawn on the host, by their own object
-            backend.product(h, work.weights.T, work.x_tilde)
-            work.x_tilde += state.theta.visible_bias
-            mean = units.respond(backend.to_numpy(work.x_tilde))
-            drawn = units.draw(mean, FastCoins(rng, "F")) if settings.sample_visible else mean
-            work.x_tilde[:] = backend.asarray(drawn)
-        elif settings.sample_visible:
-            backend.respond(h, down, work.visible_means, work.x_tilde, rng)
-        else:
-            backend.respond(h, down, work.x_tilde)
-        states = h if n_left or settings.persistent else None
-        upward(work.x_tilde, state, work, work.p_tilde, backend, states, rng)
 
 
 def weighted(x: Array, state: State) -> Array:
@@ -106,7 +93,7 @@ def weighted(x: Array, state: State) -> Array:
 def cd_step(state: State, work: Workspace, settings: Settings, backend: Backend) -> None:
     """Eq. 9–11, or Eq. 16–17 if the step is joint, with momentum and weight decay."""
     n_rows, (W, b, a), (v_W, v_b, v_a) = len(work.x), state.theta, state.velocity
-    positive_phase(work, settings, backend)
+    positive_phase(state, work, settings, backend)
     backend.put_below(work.p_tilde, -n_rows / len(work.h), work.hidden)
 
     rate, momentum = settings.learning_rate / n_rows, settings.momentum
@@ -123,12 +110,12 @@ def penalty_only_step(state: State, work: Workspace, settings: Settings, backend
     """Step 2 of Algorithm 1: the penalty alone, at the parameters that CD has just left."""
     assert state.penalty_velocity is not None
     n_rows, (W, _, a), (v_W, _, v_a) = len(work.x), state.theta, state.penalty_velocity
-    backend.respond(work.x, (work.weights, a), work.p)
-    push = penalty_push(work.p, settings)
+    respond(work.x, (work.weights, a), work.hidden_units, backend, work.p)
+    shift = batch_shift(state, work, settings, backend)
     rate, momentum = settings.learning_rate / n_rows, settings.momentum
     visible, bias_rate = weighted(work.x, state), rate * settings.learns_hidden_bias
-    backend.product(work.ones[:, :n_rows], push, v_a[None], scale=bias_rate, keep=momentum)
-    backend.accelerate(W, v_W, work.weights, (visible.T, push), rate, momentum, 0)
+    backend.product(work.ones[:, :n_rows], shift, v_a[None], scale=bias_rate, keep=momentum)
+    backend.accelerate(W, v_W, work.weights, (visible.T, shift), rate, momentum, 0)
     a += v_a
 
 
@@ -150,11 +137,14 @@ def step(
     rng: np.random.Generator,
     backend: Backend,
 ) -> None:
-    """Learn from one batch, in place, with the library's units and the settings' own chains."""
+    """Learn from one batch, in place, with the chains that the settings describe."""
     work.x[:] = x
-    upward(work.x, state, work, work.p, backend, None if settings.persistent else work.h, rng)
-    units = state.units and state.units.given(backend.to_numpy(x))
-    negative_phase(state, units, work, settings, rng, backend)
+    units = state.units.given(backend.to_numpy(x)) if state.units else BERNOULLI
+    batch, chains = phases(state, work, units, rng, backend)
+    batch.up(draws=not settings.persistent)
+    for n_left in reversed(range(settings.n_gibbs_steps)):
+        chains.down(draws=settings.sample_visible)
+        chains.up(draws=settings.persistent or n_left > 0)
     learn(state, work, settings, backend)
 
 
@@ -169,6 +159,6 @@ def step_from_ends(
     """Learn from one batch, in place, given the ends of chains that a sampler has run."""
     work = workspace(len(x), len(x_tilde))
     work.x[:], work.x_tilde[:] = x, x_tilde
-    upward(work.x, state, work, work.p, backend)
-    upward(work.x_tilde, state, work, work.p_tilde, backend)
+    for phase in phases(state, work, BERNOULLI, None, backend):
+        phase.up(draws=False)
     learn(state, work, settings, backend)

@@ -5,27 +5,32 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.backpropagation import loss_and_gradient, unpack
-from mnrbm.deep.autoencoder import autoencoder, linear_gradient, reconstruction, unrolled
+from mnrbm.deep.autoencoder import CODE_UNITS, autoencoder, reconstruction, unrolled
+from mnrbm.deep.labels import cd_gradient
 from mnrbm.energy import Array, Parameters
+from mnrbm.engine.ascent import Parts
 from mnrbm.engine.batches import LayerInput
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.joint import Climb, JointModel, decay_of, no_push
-from mnrbm.estimators.parts import given
-from mnrbm.estimators.pretraining import PROBE_ROWS
-from mnrbm.estimators.rbm import MixedNormRBM, checked_codes
+from mnrbm.estimators.base import Transformer
+from mnrbm.estimators.joint import JointModel
+from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.finetuning import fine_tune
+from mnrbm.fitting.ascent import Ascent
+from mnrbm.fitting.loop import Phase, TrainingData
+from mnrbm.fitting.penalties import penalty_of
+from mnrbm.fitting.pretraining import PROBE_ROWS
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.momentum import log_odds
 from mnrbm.registry import register
 from mnrbm.stacking import Layer, propagate
+from mnrbm.units.kinds import Units
+from mnrbm.units.machine import Machine, pass_up
 
 
 @register
-class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointModel):
+class DeepAutoencoder(Transformer, JointModel):
     """A stack under a linear code layer, unrolled and fine-tuned to rebuild its input.
 
     The code layer and the fine-tuning are trained by Adam, in NumPy.
@@ -64,22 +69,7 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    last_phase, least_layers = "finetune", 2
-    # The prior is the precision of a Gaussian on each weight, which small tables need.
-    recipes = {
-        "pixels": {
-            "hidden_layer_sizes": (1000, 500, 250, 30),
-            "learning_rate": 2e-3,
-            "pretraining_rate": 3e-3,
-            "prior": 0,
-        },
-        "other": {
-            "hidden_layer_sizes": (100, 30),
-            "learning_rate": 1e-2,
-            "pretraining_rate": 3e-3,
-            "prior": 1,
-        },
-    }
+    _last_phase, _least_layers = "finetune", 2
 
     def __init__(
         self,
@@ -97,114 +87,83 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
         self.batch_size, self.learning_rate = batch_size, learning_rate
         self.random_state, self.warm_start, self.verbose = random_state, warm_start, verbose
 
-    def transform(self, X: Any) -> Array:
-        """The code of each row.
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coefs_")
 
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data.
-        """
-        return self.encode(X, self.hidden_layers())
+    def _unrolled(self) -> list[Layer]:
+        check_is_fitted(self)
+        return list(zip(self.coefs_, self.intercepts_, strict=True))
 
-    def inverse_transform(self, H: Any) -> Array:
-        """The expected row of each code, on the input's own scale.
+    def _hidden_layers(self) -> list[Layer]:
+        return self._unrolled()[: len(self.rbms_) + 1]
 
-        Parameters
-        ----------
-        H : array of shape (n_rows, hidden_layer_sizes[-1])
-            Codes, such as `transform` returns.
-        """
-        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, "expected")
+    def _hidden_units(self) -> list[Units]:
+        return [*super()._hidden_units(), CODE_UNITS]
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Minus the mean squared error of the reconstructions. Higher is better.
+    def _code(self, x: Array) -> Array:
+        return pass_up(x, self._hidden_layers(), self._hidden_units())
 
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data. The error is that of their visible units.
-        y : None
-            Ignored.
-        """
-        return -self.metrics(X)["reconstruction_error"]
+    def _reconstruct(self, x: Array) -> Array:
+        return self._visible_means(self._code(x), x)
 
-    def hidden_layers(self) -> list[Layer]:
-        """The encoder, whose last layer is linear."""
-        return self._layers()[: len(self.rbms_) + 1]
+    def _visible_means(self, h: Array, x: Array = None) -> Array:
+        *hidden, (W, b) = self._unrolled()[len(self.rbms_) + 1 :]
+        last = self._machine()._replace(theta=Parameters(W.T, b, hidden[-1][1]))
+        return last.given(x).down(propagate(h, hidden))
 
-    def encode(self, X: Any, layers: list[Layer]) -> Array:
-        if len(layers) <= len(self.rbms_):
-            return super().encode(X, layers)
-        return self.apply(self._code, X, max(map(len, self.intercepts_)), takes_sparse=True)
-
-    def reconstruct(self, x: Array) -> Array:
-        return self.visible_means(self._code(x), x)
-
-    def visible_means(self, h: Array, x: Array = None) -> Array:
-        *hidden, (W, b) = self._layers()[len(self.rbms_) + 1 :]
-        return self.rbms_[0].units(x).mean(propagate(h, hidden), Parameters(W.T, b, hidden[-1][1]))
-
-    def sample_means(
+    def _sample_means(
         self, n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
     ) -> Array:
         for name, value in {"start": start, "n_temperatures": chain["n_temperatures"]}.items():
             if value is not None:
-                raise ArgumentError(
-                    "A DeepAutoencoder has no chain. Leave out ", Argument(name), "."
-                )
-        codes = rng.multivariate_normal(
-            self.code_mean_, self.code_covariance_, n_samples, method="eigh"
-        )
-        return self.visible_means(codes)
+                fault = "A DeepAutoencoder has no chain. Leave out "
+                raise ArgumentError(fault, Argument(name), ".")
+        gaussian = self.code_mean_, self.code_covariance_
+        return self._visible_means(rng.multivariate_normal(*gaussian, n_samples, method="eigh"))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coefs_")
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.intercepts_[len(self.rbms_)])
-
-    def _layers(self) -> list[Layer]:
-        check_is_fitted(self)
-        return list(zip(self.coefs_, self.intercepts_, strict=True))
-
-    def _code(self, x: Array) -> Array:
-        *hidden, (W, a) = self.hidden_layers()
-        return propagate(x, hidden) @ W + a
-
-    def _sizes(self) -> Any:
-        *lower, code = np.atleast_1d(super()._sizes()).tolist() or [0]
-        if self.hidden_layer_sizes is None and getattr(self, "data_kind_", "pixels") != "pixels":
-            code = min(code, max(2, self.n_features_in_ // 3))
-        return [*lower, code]
-
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        self.check_settings()
-        chosen = self._select(X, self._templates()[0], sample_weight)
-        held_out, (*lower, top) = (
-            self._validation_rows(validation_data),
-            self._prepared_layers(chosen.X.shape[1]),
-        )
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        self._check_settings()
+        train = self._select(data.X, self._templates()[0], data.sample_weight)
+        held_out = self._validation_rows(data)
+        *lower, top = self._prepared_layers(train.X.shape[1])
         for index, rbm in enumerate(lower):
-            yield from self._train_layer(rbm, index, chosen.X, held_out, chosen.weights)
-        inputs, _ = self._rows(chosen, None, len(lower))
+            yield from self._layer_phases(rbm, index, train, held_out)
+        yield self._code_phase(top, self._numpy_input(len(lower), train)[0])
+        yield self._joint_phase(train, held_out, self._fine_tune)
+
+    def _code_phase(self, template: MixedNormRBM, rows: LayerInput) -> Phase:
         if not hasattr(self, "coefs_"):
-            shape = inputs.width, top.n_components
-            W = top.weight_scale * random_stream(top.seed_).standard_normal(shape, np.float32)
-            self._unroll(
-                Parameters(
-                    W, log_odds(inputs.mean(), inputs.n_seen), np.zeros(shape[1], np.float32)
-                ),
-                inputs,
-            )
-        yield from self._pretraining(
-            top, len(lower), inputs, None, partial(self._learn_code, top), lambda x: {}
-        )
-        del inputs
-        yield from self._together(*self._rows(chosen, held_out), self._fine_tune, self._figures)
+            rng, n_codes = random_stream(template.random_state), template.n_components
+            W = template.weight_scale * rng.standard_normal((rows.width, n_codes), np.float32)
+            b = log_odds(rows.mean(), rows.n_seen)
+            self._unroll(Parameters(W, b, np.zeros(n_codes, np.float32)), rows)
+        settings, learn = self._adam_settings(template, rows), partial(self._learn_code, template)
+        return self._adam_phase(len(self.rbms_), settings, rows, learn)
+
+    def _learn_code(self, template: MixedNormRBM, ascent: Ascent) -> Parts:
+        (W, a), (_, b) = self._unrolled()[len(self.rbms_) : len(self.rbms_) + 2]
+        theta, norm = Parameters(*ascent.copies([W, b, a])), penalty_of(template, ascent.backend)
+        machine = Machine(theta, ascent.steps.binary, CODE_UNITS)
+        is_fixed_norm = template.penalty is None and template.target_activation is None
+
+        def shift(z: Array) -> Array:
+            return -template.penalty_strength * norm.gradient(z) if is_fixed_norm else 0 * z
+
+        for _, x in ascent.batches():
+            update, _ = cd_gradient(x, machine, shift, 1, ascent.steps, sample_visible=False)
+            ascent.ascend([theta], [update], ascent.settings["weight_decay"])
+        self._unroll(theta, ascent.rows)
+        return [theta]
+
+    def _fine_tune(self, ascent: Ascent) -> Parts:
+        network, machine = autoencoder(self._unrolled(), ascent.backend), self._machine()
+        n_parameters = sum(array.size for layer in network.layers for array in layer)
+        adam = ascent.solver(n_parameters, ascent.settings["prior"] / ascent.rows.n_seen)
+        batches = ((x, x) for _, x in ascent.batches(machine))
+        network, _ = fine_tune(network, batches, reconstruction(ascent.fast(machine.visible)), adam)
+        self._keep(network.layers)
+        self._note_codes(self._code(self._settled(ascent.rows.probe(4 * PROBE_ROWS))))
+        return network.layers
 
     def _unroll(self, top: Parameters, inputs: LayerInput) -> None:
         self._keep(unrolled([*(rbm.parameters() for rbm in self.rbms_), top]))
@@ -217,42 +176,3 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, JointMo
     def _note_codes(self, codes: Array) -> None:
         self.code_mean_ = codes.mean(axis=0, dtype=float)
         self.code_covariance_ = np.atleast_2d(np.cov(codes.T, bias=True))
-
-    def _learn_code(self, template: MixedNormRBM, climb: Climb) -> None:
-        (W, a), (_, b) = self._layers()[len(self.rbms_) : len(self.rbms_) + 2]
-        theta, settings = (
-            Parameters(*climb.copies([W, b, a])),
-            template.step_settings(climb.backend),
-        )
-        is_fixed_norm = template.penalty is None and template.target_activation is None
-
-        def push(z: Array) -> Array:
-            return -settings.penalty_strength * settings.penalty.gradient(z)
-
-        for _, x in climb.batches():
-            update = linear_gradient(x, theta, push if is_fixed_norm else no_push, climb.steps)
-            climb.ascend([theta], [update], decay_of(template))
-        self._unroll(theta, climb.phase.rows)
-
-    def _fine_tune(self, climb: Climb) -> None:
-        network, units = autoencoder(self._layers(), climb.backend), climb.units(self.rbms_[0])
-        network = network._replace(layers=[tuple(climb.copies(own)) for own in network.layers])
-        decay = self._recipe()["prior"] / climb.phase.rows.n_seen
-        for _, x in climb.batches(self.rbms_[0]):
-            criterion = reconstruction(partial(_response, given(units, x)))
-            _, gradient = loss_and_gradient(x, x, network, criterion)
-            climb.ascend(
-                network.layers, unpack(np.negative(gradient, out=gradient), network.sizes), decay
-            )
-        self._keep(network.layers)
-        self._note_codes(self._code(self._settled(climb.phase.rows.probe(4 * PROBE_ROWS))))
-
-
-def _response(units: Any, u: Array) -> Array:
-    """The mean for this input. Units with only the three methods get it through weights of 1."""
-    if hasattr(units, "respond"):
-        return units.respond(u)
-    zeros = np.zeros(u.shape[1], np.float32)
-    return units.mean(u, Parameters(np.eye(len(zeros), dtype=np.float32), zeros, zeros)).astype(
-        np.float32
-    )

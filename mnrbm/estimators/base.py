@@ -1,207 +1,62 @@
-"""What every model shares: one `fit`, how it reads rows, and the questions that it answers."""
+"""What every model shares: one `fit`, its encoder, its settings, and what it answers."""
 
 import copy
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import accumulate
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from mnrbm.energy import Array
-from mnrbm.engine.batches import (
-    affordable,
-    chunks,
-    dense,
-    from_unit,
-    is_very_sparse,
-    sparse_to_unit,
-    stays_sparse,
-    to_unit,
-)
-from mnrbm.estimators import table
-from mnrbm.estimators.checks import check_complete
-from mnrbm.estimators.frames import as_output, in_order, input_names
-from mnrbm.estimators.generation import sample_layers, with_unseen
+from mnrbm.engine.batches import Range, Rows, affordable, is_very_sparse
+from mnrbm.estimators.generation import sample_layers
 from mnrbm.estimators.likelihood import WITH_LIKELIHOOD
-from mnrbm.estimators.look import (
-    check_counts,
-    choose_range,
-    column_extremes,
-    look_at,
-    look_like_counts,
-    warn_of_other_scale,
+from mnrbm.fitting.defaults import STRUCTURE, arguments_of, recipe_of, resolve
+from mnrbm.fitting.loop import (
+    Attributes,
+    Callback,
+    Phase,
+    Progress,
+    Record,
+    TrainingData,
+    fitted_state,
+    fresh_state,
+    restore,
+    train,
 )
-from mnrbm.estimators.selection import Selection, select_rows
+from mnrbm.inputs.encoder import Encoder
+from mnrbm.inputs.frames import in_order, input_names
+from mnrbm.inputs.look import choose_encoder, recipe_asked_by
+from mnrbm.inputs.missing import filled, settled
+from mnrbm.inputs.selection import Selection, select_rows
 from mnrbm.registry import MIGRATIONS
-from mnrbm.stacking import Layer, propagate
-from mnrbm.units.missing import settle
+from mnrbm.stacking import Layer
+from mnrbm.units.kinds import Column, Units
+from mnrbm.units.machine import Machine, pass_up
 
-ACCEPTED = {"accept_sparse": "csr", "dtype": "numeric"}  # no copy of uint8 or of a memory map
 MEASURED_ROWS = 2000  # the most rows on which sparsity is measured
-ANY_CELLS = {"dtype": None, "ensure_all_finite": False}
-OF_INPUT = {
-    "n_features_in_",
-    "feature_names_in_",
-    "input_range_",
-    "columns_",
-    "takes_missing_",
-    "data_kind_",
-}
-Attributes = dict[str, Any]  # fitted attributes by name, such as "history_"
-Callback = Callable[[Any], Any]
-
-
-class Epoch(NamedTuple):
-    """What a training generator yields, once the model shows that epoch's result."""
-
-    record: dict[str, Any]  # the entry for history_
-    total: int  # how many epochs this phase plans
-
-
-def progress(items: Any, is_shown: bool, title: str, unit: str) -> Any:
-    """The items, with a bar if asked."""
-    if not is_shown:
-        return items
-    from tqdm.auto import tqdm
-
-    return tqdm(items, title, unit=unit, leave=False)
-
-
-def with_progress(epochs: Iterator[Epoch]) -> Iterator[Epoch]:
-    """Pass the epochs on, and draw a bar for each layer and each phase."""
-    from tqdm.auto import tqdm  # only now: importing it warns in a notebook that lacks widgets
-
-    bar, title = None, None
-    try:
-        for epoch in epochs:
-            figures = dict(epoch.record)
-            phase, layer, done = (
-                figures.pop("phase"),
-                figures.pop("layer", None),
-                figures.pop("epoch"),
-            )
-            name = phase if layer is None else f"{phase} layer {layer}"
-            if bar is None or name != title:
-                if bar is not None:
-                    bar.close()
-                bar, title = tqdm(desc=name, total=epoch.total, initial=done, unit="epoch"), name
-            bar.set_postfix(figures, refresh=False)
-            bar.update(done - bar.n)
-            yield epoch
-    finally:
-        if bar is not None:
-            bar.close()
-
-
-def one_validation_set(validation_data: Any, X_val: Any, y_val: Any) -> Any:
-    if X_val is not None and validation_data is not None:
-        raise ValueError("Give either X_val or validation_data.")
-    return validation_data if X_val is None else (X_val, y_val)
+OF_READING = "encoder_", "n_features_in_", "feature_names_in_"
 
 
 class Model(BaseEstimator):
-    """A model supplies `_epochs` and `layers`. The answers that follow those have defaults.
+    """A model supplies `_phases` and `_layers`. Its other answers have defaults.
 
     All that it has learnt is in attributes that end in `_`. They are what is saved.
     """
 
-    sample_steps = 1000  # of a chain, unless `sample` is told otherwise
     random_state: Any
     verbose: bool
     warm_start: bool
     n_features_in_: int
-    input_range_: Any
-    columns_: Any
-    history_: list[dict[str, Any]]
-
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        """Run the epochs that the fitted attributes show to be missing, and yield after each."""
-        raise NotImplementedError
-
-    def layers(self) -> list[Any]:
-        """Its fitted RBMs, from the input up. Before a fit there are none."""
-        raise NotImplementedError
-
-    def hidden_layers(self) -> list[Layer]:
-        """The weights and the biases through which it passes rows up."""
-        check_is_fitted(self)
-        return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self.layers()]
-
-    def activations(self, x: Array) -> list[Array]:
-        """For some visible states, the activation probabilities of each of `layers`."""
-        layers = self.hidden_layers()[: len(self.layers())]
-        return [*accumulate(layers, lambda h, layer: propagate(h, [layer]), initial=x)][1:]
-
-    def activations_on(self, X: Any) -> list[Array]:
-        """The same, for a sample of a user's rows."""
-        step = math.ceil(X.shape[0] / affordable(MEASURED_ROWS, X.shape[1]))
-        return self.activations(self.apply(lambda x: x, X[::step], 1))
-
-    def digestible(self, X: Any) -> Any:
-        """An array that differs whenever the training data do, for a checkpoint to compare."""
-        return X
-
-    def machine(self) -> Any:
-        """The RBM that fills in missing cells. Its visible units begin with those of the input."""
-        return self.layers()[0]
-
-    def takes_missing(self) -> bool:
-        """Whether the settings let NaN stand for a missing cell."""
-        return False
-
-    def reads_counts(self) -> bool:
-        """Whether it has been fitted to rows that it takes for word counts."""
-        return getattr(self, "data_kind_", None) == "counts"
-
-    def described_params(self) -> dict[str, Any]:
-        """The settings, in the form in which a checkpoint compares them."""
-        return self.get_params(deep=False)
-
-    def leaves_to_the_data(self, name: str) -> bool:
-        """Whether this argument is one whose value a look at the data chooses."""
-        return False
-
-    def sample_means(
-        self, n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
-    ) -> Array:
-        """For `sample`: the first layer's means, from chains that begin at any states `start`."""
-        return sample_layers(self.layers(), n_samples, start, rng, **chain)
-
-    def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
-        """What `log_likelihood` returns."""
-        raise TypeError(f"A {type(self).__name__} has no likelihood. {WITH_LIKELIHOOD}")
-
-    def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
-        """Its figures on some rows, by name. The commands and the report show each float."""
-        layers = self.hidden_layers()
-
-        def errors(x: Array) -> Array:
-            squares = (x - self.reconstruct(self._settled(x))) ** 2
-            return np.column_stack([np.nansum(squares, axis=1), np.isfinite(squares).sum(axis=1)])
-
-        total, count = self.by_chunk(errors, X, max(len(bias) for _, bias in layers)).sum(axis=0)
-        return {"reconstruction_error": float(total / max(count, 1))}
-
-    def reopen(self) -> None:
-        """Make a finished fit an unfinished one, so that `_epochs` carries it on."""
-        for rbm in self.layers():
-            rbm.reopen()
-
-    def extends(self, earlier: Any) -> bool:
-        """Whether the epochs that it asks for, if they differ, follow on from an earlier fit's."""
-        return False
-
-    def _conclude(self, X: Any, sample_weight: Any) -> None:
-        """What is left to do when a fit has ended or been stopped."""
+    encoder_: Encoder
+    history_: list[Record]
+    _progress_: Progress
+    _settings_: dict[str, Any]
+    _sample_steps = 1000  # of a chain, unless `sample` is told otherwise
 
     def fit(
         self,
@@ -233,240 +88,224 @@ class Model(BaseEstimator):
         callback : function, optional
             Called as `callback(model)` after each epoch. Returning `True` stops the fit.
         """
-        held_out = one_validation_set(validation_data, X_val, y_val)
-        return self.fit_from(self._starting_state(), X, y, held_out, callback, sample_weight)
+        return self._fit(TrainingData(X, y, sample_weight, validation_data), X_val, y_val, callback)
 
-    def _starting_state(self) -> Attributes:
-        """Nothing, or for a warm start a copy of the fit, with `n_iter` more epochs to go."""
-        if not (self.warm_start and self.layers()):
-            return {}
-        warm = copy.copy(self)
-        warm.set_state(copy.deepcopy(self.get_state()))
-        warm.warm_up()
-        return warm.get_state()
+    def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """The figures that the commands and the report show of some rows, by name.
 
-    def warm_up(self) -> None:
-        """Reopen the fit, and count its epochs afresh from here."""
-        self.reopen()
-        for model in self, *self.layers():
-            model.earlier_epochs_ = len(model.history_)
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Rows on the scale of the training data.
+        y : array, optional
+            Their labels or targets, for a model that predicts those.
+        """
 
-    def fit_from(
-        self,
-        state: Attributes,
-        X: Any,
-        y: Any,
-        validation_data: Any,
-        callback: Callback | None,
-        sample_weight: Any = None,
-        **more_data: Any,
-    ) -> Self:
-        """Take on a state, and run the epochs that it shows to be still missing."""
-        with self._undone_on_failure():
-            self.set_state(state)
-            epochs = self._epochs(X, y, validation_data, sample_weight, **more_data)
-            epochs = with_progress(epochs) if self.verbose else epochs
-            epoch = next(epochs, None)
-        while epoch is not None:
-            self.history_.append(epoch.record)
-            answer = callback(self) if callback else None
-            if isinstance(answer, bool | np.bool_) and answer:
-                break
-            epoch = next(epochs, None)
-        self._conclude(X, sample_weight)
-        return self
+        def errors(x: Array) -> Array:
+            squares = (x - self._reconstruct(self._settled(x))) ** 2
+            return np.column_stack([np.nansum(squares, axis=1), np.isfinite(squares).sum(axis=1)])
 
-    def get_state(self) -> Attributes:
-        """The attributes that training has set: all that a saved model or a checkpoint needs."""
-        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+        total, count = self._rows(X).in_float64(errors, max(layer_sizes(self))).sum(axis=0)
+        return {"reconstruction_error": float(total / max(count, 1))}
 
-    def set_state(self, state: Attributes) -> None:
-        """Forget any fit, and take on what `get_state` gave."""
-        for name in self.get_state():
-            delattr(self, name)
-        self.__dict__.update(state)
+    def resolved_params(self) -> dict[str, Any]:
+        """The constructor's arguments, with the values that the fit used in the place of "auto".
 
-    def input_state(self) -> Attributes:
-        """The state from which another model expects the same features, on the same scale."""
-        return {name: value for name, value in self.get_state().items() if name in OF_INPUT}
+        Before a fit, it shows the recipe for pixels, and leaves open what depends on the rows.
+        """
+        used = self._settings() | getattr(self, "_settings_", {})
+        return {name: used[name] for name in arguments_of(self)}
 
-    def encode(self, X: Any, layers: list[Layer]) -> Array:
-        """The rows, passed up through these layers."""
-        if is_very_sparse(X):  # SciPy would otherwise copy the weights for each chunk
-            layers = [(np.ascontiguousarray(weights), bias) for weights, bias in layers]
-        width = max(len(bias) for _, bias in layers)
-        return self.apply(lambda x: propagate(x, layers), X, width, takes_sparse=True)
+    @property
+    def data_kind_(self) -> str:
+        return self.encoder_.kind
 
-    def reconstruct(self, x: Array) -> Array:
-        """The means of the visible units, after a pass up from these states and back down."""
-        return self.visible_means(self.activations(x)[-1], x)
+    @property
+    def input_range_(self) -> Range:
+        return self.encoder_.input_range
 
-    def visible_means(self, h: Array, x: Array = None) -> Array:
-        """From the top layer down to the first layer's means, which stand for any states `x`."""
-        first, *upper = self.layers()
-        for rbm in reversed(upper):
-            h = rbm.units().mean(h, rbm.parameters())
-        return first.units(x).mean(h, first.parameters())
+    @property
+    def columns_(self) -> list[Column]:
+        return self.encoder_.columns
 
-    def apply(
-        self, function: Callable[[Any], Array], X: Any, width: int, takes_sparse: bool = False
+    # What the package asks of a model. "Extend it" documents the first four.
+
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        """Its phases in turn. Each is asked for only when the one before has ended."""
+        raise NotImplementedError
+
+    def _layers(self) -> list[Any]:
+        """Its fitted RBMs, from the input up. Before a fit there are none."""
+        raise NotImplementedError
+
+    def _sample_means(
+        self, n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
     ) -> Array:
-        """Apply `function`, whose arrays are at most `width` wide, to the scaled rows of `X`."""
-        X, result = self._later_rows(X), None
-        dtype = np.float32 if X.dtype == np.float32 else np.float64
-        is_sparse = takes_sparse and stays_sparse(X, self.input_range_) and is_very_sparse(X)
-        scaled = sparse_to_unit if is_sparse else to_unit
-        for chunk in chunks(X.shape[0], width if is_sparse else max(width, X.shape[1])):
-            part = function(self._settled(scaled(X[chunk], self.input_range_, dtype)))
-            if result is None:
-                result = np.empty((X.shape[0], *part.shape[1:]), dtype=dtype)
-            result[chunk] = part
-        return result
+        """For `sample`: the first layer's means, from chains that begin at any states `start`."""
+        machines = [rbm._machine() for rbm in self._layers()]
+        return sample_layers(machines, self._layers()[-1], n_samples, start, rng, **chain)
 
-    def states(self, X: Any) -> Array:
-        """Rows as the first layer's visible units, with NaN for what is missing."""
-        return to_unit(self._later_rows(X), self.input_range_, np.float64)
+    def _likelihood(self, X: Any, annealing: Any) -> Any:
+        """What `log_likelihood` returns."""
+        raise TypeError(f"A {type(self).__name__} has no likelihood. {WITH_LIKELIHOOD}")
 
-    def by_chunk(self, function: Callable[[Array], Array], X: Any, width: int) -> Array:
-        """As `apply`, but the function is left to deal with the missing cells."""
-        X = self._later_rows(X)
-        parts = (X[chunk] for chunk in chunks(X.shape[0], max(width, X.shape[1])))
-        return np.concatenate([function(to_unit(x, self.input_range_, np.float64)) for x in parts])
+    def _machine(self) -> Machine:
+        """The RBM that fills in missing cells. Its visible units begin with those of the input."""
+        return self._layers()[0]._machine()
 
-    def _settled(self, x: Array, rbm: Any = None) -> Array:
-        """States with an RBM's best guess for each missing one. By default it is `machine`."""
-        if not hasattr(self, "takes_missing_") or not np.isnan(x).any():
-            return x
-        rbm, x, rows = rbm or self.machine(), x.copy(), np.isnan(x).any(axis=1)
-        x[rows] = settle(with_unseen(x[rows], rbm), rbm.parameters(), rbm.units())[:, : x.shape[1]]
-        return x
+    def _check_settings(self) -> None:
+        """Refuse a setting that is wrong whatever the data."""
 
-    def filled(self, X: Any, rbm: Any = None) -> Any:
-        """Checked rows, with that guess for each missing cell."""
-        if isinstance(X, table.LazyRows):
-            return table.LazyRows(
-                X, lambda rows: self.filled(dense(rows), rbm), X.shape[1], X.dtype
-            )
-        if X is None or not hasattr(self, "takes_missing_") or not np.isnan(X).any():
-            return X
-        X = X.copy()
-        for chunk in chunks(len(X), max(self.layers()[0].components_.shape)):
-            guess = self._settled(to_unit(X[chunk], self.input_range_, X.dtype), rbm)
-            X[chunk] = np.where(np.isnan(X[chunk]), from_unit(guess, self.input_range_), X[chunk])
+    def _allows_missing(self) -> bool:
+        """Whether the settings let NaN stand for a missing cell."""
+        return False
+
+    def _reopen(self) -> None:
+        """Make a finished fit an unfinished one, so that its phases can run more epochs."""
+        self._progress_.is_finished = False
+        self._unresolve()
+
+    def _extends(self, earlier: Any) -> bool:
+        """Whether the epochs that it asks for, if they differ, follow on from an earlier fit's."""
+        return False
+
+    def _conclude(self, data: TrainingData) -> None:
+        """What is left to do when a fit has ended or been stopped."""
+
+    def _digestible(self, X: Any) -> Any:
+        """An array that differs whenever the training data do, for a checkpoint to compare."""
         return X
 
-    def cells(self, x: Array, form: str) -> list[pd.Series]:
-        """Each column in the user's terms, as `table.decode` gives them."""
-        if not hasattr(self, "columns_"):
-            return [*map(pd.Series, from_unit(x, self.input_range_).T)]
-        return table.decode(x, self.columns_, self.layers()[0].units(), form)
+    # Up through its layers, and down again.
 
-    def in_own_terms(self, x: Array, like: Any = None, form: str = "drawn") -> Any:
-        """Visible states or their means as the user's rows, indexed as `like`."""
-        if not hasattr(self, "columns_"):
-            return as_output(self, from_unit(x, self.input_range_), input_names(self), like)
-        frame = pd.DataFrame(dict(enumerate(self.cells(x, form))))
-        names = [column["name"] for column in self.columns_]
-        if names == list(range(len(names))):
-            has_text = any(own["center"] is None or "time" in own for own in self.columns_)
-            rows = frame.to_numpy(object if has_text else float)
-            return as_output(self, rows, input_names(self), like)
-        index = like.index if hasattr(like, "iloc") else frame.index
-        return frame.set_axis(names, axis=1).set_axis(index)
+    def _hidden_layers(self) -> list[Layer]:
+        """The weights and the biases through which it passes rows up."""
+        check_is_fitted(self)
+        return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self._layers()]
 
-    @contextmanager
-    def _undone_on_failure(self) -> Iterator[None]:
-        before = self.get_state()
-        try:
-            yield
-        except BaseException:
-            self.set_state(before)
-            raise
+    def _hidden_units(self) -> list[Units]:
+        return [rbm._own_hidden_units() for rbm in self._layers()]
+
+    def _visible_units(self) -> Units:
+        return self._layers()[0]._visible_units()
+
+    def _codes(self, X: Any, depth: int | None = None) -> Array:
+        """A user's rows, passed up through so many layers: by default all."""
+        layers, units = self._hidden_layers()[:depth], self._hidden_units()
+        rows, width = self._rows(X), max(len(bias) for _, bias in layers)
+        if as_sparse := rows.stays_sparse and is_very_sparse(rows.source):
+            # SciPy would otherwise copy the weights for each chunk.
+            layers = [(np.ascontiguousarray(weights), bias) for weights, bias in layers]
+        return rows.each(lambda x: pass_up(self._settled(x), layers, units), width, as_sparse)
+
+    def _activations(self, x: Array) -> list[Array]:
+        """For some visible states, the mean of each RBM's hidden layer."""
+        layers, units = self._hidden_layers()[: len(self._layers())], self._hidden_units()
+        return [x := pass_up(x, [layer], [own]) for layer, own in zip(layers, units, strict=False)]
+
+    def _activations_on(self, X: Any) -> list[Array]:
+        """The same, for a sample of a user's rows."""
+        step = math.ceil(X.shape[0] / affordable(MEASURED_ROWS, X.shape[1]))
+        return self._activations(self._apply(lambda x: x, X[::step], 1))
+
+    def _visible_means(self, h: Array, x: Array = None) -> Array:
+        """From the top layer down to the first layer's means, which stand for any states `x`."""
+        first, *upper = (rbm._machine() for rbm in self._layers())
+        for machine in reversed(upper):
+            h = machine.down(h)
+        return first.given(x).down(h)
+
+    def _reconstruct(self, x: Array) -> Array:
+        return self._visible_means(self._activations(x)[-1], x)
+
+    # Rows, through the encoder.
 
     def _select(
         self, X: Any, first: Any, sample_weight: Any, y: Any = None, is_part: bool = False
     ) -> Selection:
-        """The rows that these weights select, checked. No other row has a say in anything."""
+        """The rows that these weights select, encoded. No other row has a say in anything."""
         chosen = select_rows(X, y, sample_weight, first.batch_size)
         return chosen._replace(X=self._training_rows(chosen.X, first, chosen.weights, is_part))
 
-    def _training_rows(self, X: Any, first: Any, weights: Array, is_part: bool) -> Any:
-        """Check training data. The first to arrive fix the features, the range and the seed.
-
-        `first` is the RBM whose settings say how they are read. `is_part` says that more follow.
-        """
-        if hasattr(self, "seed_"):
-            return self._later_rows(X)
-        X, visible = table.as_table(X), first.visible
-        may_be_table = visible is None and first.suits_a_table()
-        as_table = table.is_table_setting(visible)
-        as_table |= (
-            may_be_table and X.ndim == 2 and 0 not in X.shape and not table.holds_only_numbers(X)
-        )
-        if as_table or not (visible is None or isinstance(visible, str)):
-            self.takes_missing_ = True
-        rows = self._checked(X, reset=True, as_table=as_table)
-        seen = "table" if as_table or not table.holds_only_numbers(rows) else look_at(rows)
-        self.data_kind_, self.input_range_ = "pixels" if visible == "pixels" else seen, None
-        if visible == "counts" or (may_be_table and not as_table and look_like_counts(rows)):
-            check_counts(rows)
-            self.data_kind_ = "counts"
-        elif as_table or (may_be_table and seen == "table"):
-            rows = X if hasattr(X, "iloc") else rows
-            self.takes_missing_, self.columns_ = (
-                True,
-                table.describe_columns(rows, visible, weights),
-            )
-            rows = table.encode(rows, self.columns_)
-        elif (input_range := first.range_setting()) is not None:
-            extremes = column_extremes(rows)
-            self.input_range_ = choose_range(input_range, rows, extremes, self.data_kind_, is_part)
-            warn_of_other_scale(*extremes, self.input_range_, rows)
-        self._begin()
+    def _training_rows(self, X: Any, first: Any, weights: Array, is_part: bool = False) -> Rows:
+        """The first to arrive choose the encoder, under the settings of the RBM `first`."""
+        if hasattr(self, "encoder_"):
+            return self._rows(X)
+        self.encoder_, rows = choose_encoder(X, weights, first, self, is_part)
+        self.__dict__.update(fresh_state(self._draw_seed()))
         return rows
 
-    def _checked(self, X: Any, reset: bool, as_table: bool) -> Any:
-        """Rows of the right shape and names. A table's cells stay as they are."""
-        X = table.as_table(X)
-        if as_table and hasattr(X, "iloc") and X.ndim == 2 and X.size:
-            return validate_data(self, X, reset=reset, skip_check_array=True)
-        if as_table:
-            return validate_data(self, X, reset=reset, **ACCEPTED | ANY_CELLS)
-        if hasattr(self, "takes_missing_"):
-            X = dense(X) if sparse.issparse(X) else X
-            return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
-        try:
-            return validate_data(self, X, reset=reset, **ACCEPTED)
-        except ValueError:
-            check_complete(X)
-            raise
-
-    def _begin(self) -> None:
-        self.seed_, self.history_ = self._draw_seed(), []
-
-    def _draw_seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def ordered(self, X: Any) -> Any:
-        """Checked rows, with their columns in the model's order and their cells as they are."""
+    def _checked(self, X: Any) -> Any:
+        """A user's rows, with their columns in the model's order and their cells as they are."""
+        if not hasattr(self, "encoder_"):
+            check_is_fitted(self)
         # scikit-learn checks the names that came from a frame, but not those from a file.
         if not hasattr(self, "feature_names_in_") and (names := input_names(self)):
             X = in_order(X, names, "X")
-        return self._checked(X, reset=False, as_table=hasattr(self, "columns_"))
+        return self.encoder_.check(X, self)
 
-    def _later_rows(self, X: Any) -> Any:
-        X = self.ordered(X)
-        if hasattr(self, "columns_"):
-            return table.encode(X, self.columns_)
-        if self.reads_counts():
-            check_counts(X)
-        else:
-            warn_of_other_scale(*column_extremes(X), self.input_range_, X)
-        return X
+    def _rows(self, X: Any) -> Rows:
+        X = self._checked(X)
+        return self.encoder_.encode(X)
 
-    def _validation_rows(self, validation_data: Any) -> Any:
-        X = validation_data[0] if isinstance(validation_data, tuple) else validation_data
-        return None if X is None else self._later_rows(X)
+    def _validation_rows(self, data: TrainingData) -> Any:
+        return None if data.X_val is None else self._rows(data.X_val)
+
+    def _apply(self, function: Callable[[Array], Array], X: Any, width: int) -> Array:
+        """Apply a function, whose arrays are at most `width` wide, to the states of some rows."""
+        return self._rows(X).each(lambda x: function(self._settled(x)), width)
+
+    def _settled(self, x: Array) -> Array:
+        return settled(x, self._machine) if self.encoder_.takes_missing else x
+
+    def _filled(self, rows: Rows | None, machine: Machine | None = None) -> Any:
+        if rows is None or not self.encoder_.takes_missing:
+            return rows
+        return filled(rows, machine or self._machine())
+
+    def _decoded(self, x: Array, form: str, like: Any = None) -> Any:
+        return self.encoder_.decode(x, self._visible_units(), form, self, like)
+
+    def _reading(self) -> Attributes:
+        """The state from which another model reads rows as this one does."""
+        return {name: value for name, value in vars(self).items() if name in OF_READING}
+
+    # Settings, through the table of defaults.
+
+    def _settings(self, **facts: Any) -> dict[str, Any]:
+        """Its arguments, and its recipe's values as far as the fit and these facts tell them."""
+        has_looked, visible = hasattr(self, "encoder_"), getattr(self, "visible", None)
+        recipe = recipe_of(self, self.encoder_.recipe if has_looked else recipe_asked_by(visible))
+        return arguments_of(self) | resolve(self, recipe, getattr(self, "_settings_", {}) | facts)
+
+    def _resolve(self, **facts: Any) -> dict[str, Any]:
+        """The same, and the model keeps what the recipe has had a say in."""
+        settings = self._settings(**facts)
+        recipe = recipe_of(self, self.encoder_.recipe)
+        self._settings_ = {name: settings[name] for name in recipe if name in settings}
+        return settings
+
+    def _unresolve(self) -> None:
+        self._settings_ = {k: v for k, v in self._settings_.items() if k in STRUCTURE}
+
+    def _fit(self, data: TrainingData, X_val: Any, y_val: Any, callback: Callback | None) -> Self:
+        if X_val is not None and data.validation is not None:
+            raise ValueError("Give either X_val or validation_data.")
+        data = data if X_val is None else data._replace(validation=(X_val, y_val))
+        is_warm = self.warm_start and self._layers()
+        train(self, self._warm_state() if is_warm else {}, data, callback)
+        return self
+
+    def _warm_state(self) -> Attributes:
+        """A copy of the fit, reopened, whose epochs count afresh from here."""
+        restore(warm := copy.copy(self), copy.deepcopy(fitted_state(self)))
+        warm._reopen()
+        for model in warm, *warm._layers():
+            model._progress_.warm_from = len(model.history_)
+        return fitted_state(warm)
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def __getstate__(self) -> dict[str, Any]:
         return dict(vars(self))  # without scikit-learn's version, of which a change would warn
@@ -477,11 +316,71 @@ class Model(BaseEstimator):
         self.__dict__.update(state)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self.layers())
+        return bool(self._layers())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.takes_missing()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self._allows_missing()
         if tags.transformer_tags:
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):
+    """A model whose top layer is a code, from which it can rebuild a row."""
+
+    __metadata_request__inverse_transform = {"H": UNUSED}
+
+    def transform(self, X: Any) -> Array:
+        """The code of each row: the mean of the top layer. For binary units it is p(h_j = 1 | x).
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Rows on the scale of the training data.
+        """
+        return self._codes(X)
+
+    def inverse_transform(self, H: Any) -> Array:
+        """The expected row given each code, on the input's own scale.
+
+        Parameters
+        ----------
+        H : array with a column for each unit of the top layer
+            Its states or its means, such as `transform` returns.
+        """
+        check_is_fitted(self)
+        names = self.get_feature_names_out()
+        h = check_array(in_order(H, names, "H"), dtype=[np.float64, np.float32])
+        if h.shape[1] != len(names):
+            raise ValueError(
+                f"H has {h.shape[1]} columns, but the model has {len(names)} hidden "
+                "units. Pass what transform returns."
+            )
+        return self._decoded(self._visible_means(h), "expected", H)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the mean squared error of a pass up and down. Higher is better.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Rows on the scale of the training data. The error is that of their visible units.
+        y : None
+            Ignored.
+        """
+        return -self.metrics(X)["reconstruction_error"]
+
+    @property
+    def _n_features_out(self) -> int:
+        return layer_sizes(self)[-1]
+
+
+def layer_sizes(model: Model) -> list[int]:
+    """The units of each hidden layer of a fitted model."""
+    return [len(bias) for _, bias in model._hidden_layers()]
+
+
+def check_settings(model: Model) -> None:
+    """Refuse a setting that is wrong whatever the data, before any are read."""
+    model._check_settings()

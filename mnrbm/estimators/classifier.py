@@ -1,27 +1,26 @@
 """A stack under a softmax layer, as a scikit-learn classifier."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mnrbm.backpropagation import cross_entropy, log_probabilities, sigmoid_network
-from mnrbm.conjugate_gradient import FIRST_GAIN
+from mnrbm.backpropagation import cross_entropy, log_probabilities
 from mnrbm.deep.adversarial import with_adversarial_examples
 from mnrbm.deep.few_labels import balanced, epochs_since_steady, with_unlabelled_rows
 from mnrbm.deep.regularisation import Prepare, smoothed
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.checks import check_choice, check_number, is_set
-from mnrbm.estimators.diagnostics import Census
 from mnrbm.estimators.labelled import Classifier, as_labels, label_shares
-from mnrbm.estimators.network import FOR_PIXELS, Defaults, NetworkEstimator, moved_to
-from mnrbm.estimators.selection import Selection, check_class_weight, weigh_classes
-from mnrbm.estimators.tuning import Lesson, Record
+from mnrbm.estimators.network import NetworkEstimator
+from mnrbm.fitting.diagnostics import ClassProportions
+from mnrbm.fitting.finetuning import Task, moved_to
+from mnrbm.fitting.loop import Phase, Record, TrainingData
+from mnrbm.inputs.arguments import check_choice, check_number, is_set
+from mnrbm.inputs.selection import Selection, check_class_weight, weigh_classes
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.registry import register
 
@@ -123,7 +122,7 @@ class DBNClassifier(Classifier, NetworkEstimator):
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    defaults = Defaults("DBNClassifier", FOR_PIXELS, FIRST_GAIN, lone_batch_searches=100)
+    _owner = "DBNClassifier"
 
     def __init__(
         self,
@@ -169,25 +168,12 @@ class DBNClassifier(Classifier, NetworkEstimator):
         self.label_smoothing = label_smoothing
         self.virtual, self.balance, self.stop_on_drift = virtual, balance, stop_on_drift
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data.
-        """
+    def _log_probabilities(self, X: Any) -> Array:
         return self._scores(X, log_probabilities)
 
-    def described_params(self) -> dict[str, Any]:
-        params = super().described_params()
-        if isinstance(self.class_weight, Mapping):  # a key that was not stored would go unnoticed
-            params["class_weight"] = sorted(self.class_weight.items(), key=lambda p: str(p[0]))
-        return params
-
-    def check_settings(self) -> None:
-        super().check_settings()
-        ours, owner = self._ours, self.defaults.owner
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        ours, owner = self._ours, self._owner
         check_class_weight(self.class_weight)
         check_number("label_smoothing", self.label_smoothing, 0, below=1, owner=owner)
         check_number("adversarial", self.adversarial, 0, owner=owner)
@@ -205,51 +191,45 @@ class DBNClassifier(Classifier, NetworkEstimator):
             rules = ours("stop_on_drift", True), " or ", ours("early_stopping", True)
             raise ArgumentError("Give one rule for stopping: ", *rules, ".")
 
-    def _epochs(
-        self,
-        X: Any,
-        y: Any,
-        validation_data: Any,
-        sample_weight: Any = None,
-        unlabelled: Any = None,
-    ) -> Iterator[Epoch]:
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
         first, backend = self._first_layer()
-        y = self._checked_y(X, y, as_labels)
-        weights = weigh_classes(self.class_weight, y, sample_weight)
+        y = self._checked_y(data.X, data.y, as_labels)
+        weights = weigh_classes(self.class_weight, y, data.sample_weight)
         train, every, watched = self._labelled_sets(
-            X, y, weights, unlabelled, validation_data, first
+            data._replace(y=y, sample_weight=weights), first
         )
         counts = np.bincount(train.y, train.weights, len(self.classes_))
         prior = np.log((counts / counts.sum()).clip(min=1e-30), dtype=np.float32)
         parts = yield from self._pretrain(train, every, watched, prior, train.y)
 
         targets = smoothed(np.eye(len(prior)), float(self.label_smoothing)).astype(np.float32)
-        rows, census = self._input(parts.train, backend), None
-        lesson = self._lesson(rows, parts, targets.__getitem__, cross_entropy, _judge)
+        task = self._task(parts, backend, targets.__getitem__, cross_entropy, _class_figures)
+        proportions = None
         if self.adversarial and self.virtual:
-            pool = self._input(every._replace(X=self.filled(every.X)), backend)
-            census = Census.of(pool, label_shares(y, sample_weight, self.classes_))
-            lesson = self._beside(lesson, pool, census)
+            pool = self._input(every._replace(X=self._filled(every.X)), backend)
+            expected = label_shares(y, data.sample_weight, self.classes_)
+            task = self._beside(task, pool, proportions := ClassProportions.of(pool, expected))
         elif self.adversarial:
             attack = partial(with_adversarial_examples, length=float(self.adversarial))
-            lesson = lesson._replace(prepare=lambda *_: attack)
-        yield from self._fine_tune(lesson, self._under_an_output(len(prior)))
-        if census is not None and self.n_iter_:
-            self._check_shares(census, backend)
+            task = task._replace(prepare=lambda *_: attack)
+        yield from self._fine_tuning(task, len(prior))
+        if proportions is not None and self.n_iter_:
+            cures: list[str | Argument] = [self._ours("balance", True), ", "] * (not self.balance)
+            cures += ["a lower ", self._ours("adversarial"), ", or more labels"]
+            proportions.warn_if_collapsed(moved_to(self._network(), backend), self.classes_, cures)
 
-    def _setting(self, name: str) -> Any:
-        rivals = {"linear": self.adversarial, "early_stopping": self.stop_on_drift}
-        return False if rivals.get(name) else super()._setting(name)
+    def _stopping_rule(self) -> Callable[[list[Record]], int]:
+        return _since_steady if self.stop_on_drift else super()._stopping_rule()
 
-    def _beside(self, lesson: Lesson, pool: LayerInput, census: Census) -> Lesson:
-        """The lesson, with a perturbed batch of the pool beneath each labelled one."""
-        rows, standard = copy.copy(lesson.rows), self._standard(pool)
+    def _beside(self, task: Task, pool: LayerInput, proportions: ClassProportions) -> Task:
+        """The task, with a perturbed batch of the pool beneath each labelled one."""
+        rows, standard = copy.copy(task.rows), self._standard(pool)
         weights = np.ones(rows.n_rows) if rows.row_weights is None else rows.row_weights
         rows.row_weights = weights * (pool.n_seen / weights.sum())  # so both epochs are as long
 
         def perturbing(backend: Backend, rng: np.random.Generator) -> Prepare:
-            others = (x for _, x in pool.batches(pool.shuffled(rng), self._setting("batch_size")))
-            balance = partial(balanced, proportions=backend.asarray(census.expected))
+            others = (x for _, x in pool.batches(pool.shuffled(rng), self._settings_["batch_size"]))
+            balance = partial(balanced, proportions=backend.asarray(proportions.expected))
             return partial(
                 with_unlabelled_rows,
                 others=others if standard is None else map(standard.on(backend).scaled, others),
@@ -258,26 +238,17 @@ class DBNClassifier(Classifier, NetworkEstimator):
                 revise=balance if self.balance else lambda predictions: predictions,
             )
 
-        return lesson._replace(
-            rows=rows,
-            measure=lambda network: lesson.measure(network) | census.record(network),
-            epochs_since_kept=_since_steady if self.stop_on_drift else lesson.epochs_since_kept,
-            standard=standard,
-            prepare=perturbing,
-        )
+        def measure(network: Any) -> Record:
+            return task.measure(network) | proportions.record(network)
 
-    def _check_shares(self, census: Census, backend: Backend) -> None:
-        network = sigmoid_network(list(zip(self.coefs_, self.intercepts_, strict=True)))
-        cures: list[str | Argument] = [] if self.balance else [self._ours("balance", True), ", "]
-        cures += ["a lower ", self._ours("adversarial"), ", or more labels"]
-        census.warn_if_collapsed(moved_to(network, backend), self.classes_, cures)
+        return task._replace(rows=rows, measure=measure, standard=standard, prepare=perturbing)
 
 
 def _since_steady(history: list[Record]) -> int:
     return epochs_since_steady([record["drift"] for record in history if "drift" in record])
 
 
-def _judge(scores: Array, watched: Selection) -> tuple[Array, Record]:
+def _class_figures(scores: Array, watched: Selection) -> tuple[Array, Record]:
     accuracy = np.average(scores.argmax(axis=1) == watched.y, weights=watched.weights)
     losses = -log_probabilities(scores)[np.arange(len(scores)), watched.y]
     return losses, {"validation_accuracy": float(accuracy)}

@@ -7,31 +7,28 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.deep.joint_training import (
-    doubled_gradient,
-    joined,
-    joint_gradient,
-    run_chains,
-    shifted_biases,
-)
+from mnrbm.deep.joint_training import doubled, joined, joint_gradient, run_chains, shifted_biases
+from mnrbm.deep.labels import cd_gradient
 from mnrbm.deep.mean_field import DeepMachine, as_rbm, mean_field, mean_field_terms
 from mnrbm.energy import Array, Parameters
-from mnrbm.engine.batches import LayerInput
-from mnrbm.estimators.base import Epoch
+from mnrbm.engine.ascent import Parts
+from mnrbm.engine.batches import LayerInput, Rows
 from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.generation import sample_layers
-from mnrbm.estimators.joint import Climb, JointModel, decay_of, keep
-from mnrbm.estimators.likelihood import bound_of
-from mnrbm.estimators.parts import given
-from mnrbm.estimators.pretraining import PROBE_ROWS
+from mnrbm.estimators.joint import JointModel
+from mnrbm.estimators.likelihood import Annealing, Likelihood, bound_of
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.selection import Selection
-from mnrbm.estimators.table import binary_units
-from mnrbm.estimators.tuning import Record
+from mnrbm.fitting.ascent import Ascent
+from mnrbm.fitting.loop import Phase, Record, TrainingData
+from mnrbm.fitting.pretraining import PROBE_ROWS
+from mnrbm.fitting.scores import widened
+from mnrbm.inputs.selection import Selection
+from mnrbm.inputs.table import binary_units
 from mnrbm.markov_chains import bernoulli
 from mnrbm.momentum import log_odds
 from mnrbm.registry import register
 from mnrbm.stacking import Layer, propagate
+from mnrbm.units.machine import Machine
 
 INFERENCE_STEPS = 15  # of mean field, once the machine is trained
 
@@ -82,15 +79,7 @@ class DBM(JointModel, DBN):
     """
 
     offsets_: list[Array]
-    last_phase, least_layers, most_steps = "joint", 2, 3000
-    recipes = {
-        "pixels": {
-            "hidden_layer_sizes": (500, 1000),
-            "learning_rate": 2e-3,
-            "pretraining_rate": 3e-3,
-        },
-        "other": {"hidden_layer_sizes": (100, 50), "learning_rate": 3e-3, "pretraining_rate": 3e-3},
-    }
+    _last_phase, _least_layers = "joint", 2
 
     def __init__(
         self,
@@ -111,150 +100,135 @@ class DBM(JointModel, DBN):
         self.n_gibbs_steps, self.n_mean_field_steps = n_gibbs_steps, n_mean_field_steps
         self.random_state, self.warm_start, self.verbose = random_state, warm_start, verbose
 
-    def deep_machine(self) -> DeepMachine:
-        """Its weights, biases and visible units, as the book's functions take them."""
+    def _deep_machine(self) -> DeepMachine:
         check_is_fitted(self)
-        return joined([rbm.parameters() for rbm in self.rbms_], self.rbms_[0].units())
+        return joined([rbm.parameters() for rbm in self.rbms_], self._visible_units())
 
-    def activations(self, x: Array) -> list[Array]:
-        return mean_field(x, self.deep_machine(), self.offsets_[1:], INFERENCE_STEPS)[1:]
+    def _activations(self, x: Array) -> list[Array]:
+        return mean_field(x, self._deep_machine(), self.offsets_[1:], INFERENCE_STEPS)[1:]
 
-    def encode(self, X: Any, layers: list[Layer]) -> Array:
+    def _codes(self, X: Any, depth: int | None = None) -> Array:
         width = sum(map(len, self.offsets_))
-        return self.apply(lambda x: self.activations(x)[len(layers) - 1], X, width)
+        return self._apply(lambda x: self._activations(x)[:depth][-1], X, width)
 
-    def hidden_layers(self) -> list[Layer]:
+    def _hidden_layers(self) -> list[Layer]:
         """One pass up, in which each layer takes the one above to be at its mean state."""
-        W, b, _ = self.deep_machine()
+        W, b, _ = self._deep_machine()
         above = [weights @ offset for weights, offset in zip(W[1:], self.offsets_[2:], strict=True)]
         return [(W[depth], b[depth + 1] + more) for depth, more in enumerate([*above, 0])]
 
-    def visible_means(self, h: Array, x: Array = None) -> Array:
+    def _visible_means(self, h: Array, x: Array = None) -> Array:
         """One pass down, in which each layer takes the one below to be at its mean state."""
-        machine = self.deep_machine()
+        W, b, _ = self._deep_machine()
         for depth in range(len(self.rbms_) - 1, 0, -1):
-            below = self.offsets_[depth - 1] @ machine.weights[depth - 1]
-            h = propagate(h, [(machine.weights[depth].T, machine.biases[depth] + below)])
-        return given(machine.units, x).mean(h, machine.bottom)
+            h = propagate(h, [(W[depth].T, b[depth] + self.offsets_[depth - 1] @ W[depth - 1])])
+        return self.rbms_[0]._visible_means(h, x)
 
-    def reconstruct(self, x: Array) -> Array:
-        return self.rbms_[0].units(x).mean(self.activations(x)[0], self.deep_machine().bottom)
+    def _reconstruct(self, x: Array) -> Array:
+        return self.rbms_[0]._visible_means(self._activations(x)[0], x)
 
-    def network_layers(self) -> list[Layer]:
-        W, b, _ = self.deep_machine()
-        return [
-            (np.vstack([W[0], *(weights.T for weights in W[1:2])]), b[1]),
-            *self.hidden_layers()[1:],
-        ]
+    def _network_layers(self) -> list[Layer]:
+        W, b, _ = self._deep_machine()
+        first = np.vstack([W[0], *(weights.T for weights in W[1:2])]), b[1]
+        return [first, *self._hidden_layers()[1:]]
 
-    def network_input(self) -> Callable[[Array], Array]:
-        return lambda x: np.hstack([x, *self.activations(x)[1:2]]).astype(x.dtype, copy=False)
+    def _network_input(self) -> Callable[[Array], Array]:
+        return lambda x: np.hstack([x, *self._activations(x)[1:2]]).astype(x.dtype, copy=False)
 
-    def machine(self) -> MixedNormRBM:
+    def _machine(self) -> Machine:
         if not self.offsets_[2:]:  # only its first layer has begun
-            return self.rbms_[0]
+            return super()._machine()
         base = log_odds(np.concatenate(self.offsets_[2::2]), PROBE_ROWS)
-        return self.rbms_[0].widened(as_rbm(self.deep_machine()), binary_units(len(base)), base)
+        theta = as_rbm(self._deep_machine())
+        return widened(super()._machine(), theta, binary_units(len(base)), base)
 
-    def sample_means(
+    def _sample_means(
         self, n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
     ) -> Array:
         if start is not None:
-            start = np.hstack([start, *self.activations(start)[1::2]])
-        return sample_layers([self.machine()], n_samples, start, rng, **chain)[
-            :, : len(self.offsets_[0])
-        ]
+            start = np.hstack([start, *self._activations(start)[1::2]])
+        means = sample_layers([self._machine()], self.rbms_[0], n_samples, start, rng, **chain)
+        return means[:, : len(self.offsets_[0])]
 
-    def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
-        machine = self.deep_machine()
+    def _likelihood(self, X: Any, annealing: Annealing) -> Likelihood:
+        machine = self._deep_machine()
 
         def terms(x: Array) -> tuple[Array, Array]:
-            means = [x, *self.activations(x)]
-            return mean_field_terms(means, machine), np.hstack(
-                [x, *(bernoulli(mu, rng) for mu in means[2::2])]
-            )
+            means = [x, *self._activations(x)]
+            states = np.hstack([x, *(bernoulli(mu, annealing.rng) for mu in means[2::2])])
+            return mean_field_terms(means, machine), states
 
-        return bound_of(self.rbms_[0], X, terms, self.machine(), method, rng, **annealing)
+        return bound_of(self, X, terms, self._machine(), annealing._replace(rbm=self.rbms_[0]))
 
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        self.check_settings()
-        chosen = self._select(X, self._templates()[0], sample_weight)
-        held_out = self._validation_rows(validation_data)
-        yield from self.epochs_on(chosen.X, held_out, chosen.weights)
-        yield from self._together(*self._rows(chosen, held_out), self._learn_jointly, self._figures)
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        self._check_settings()
+        train = self._select(data.X, self._templates()[0], data.sample_weight)
+        held_out = self._validation_rows(data)
+        yield from self._layer_by_layer(train, held_out)
+        yield self._joint_phase(train, held_out, self._learn_jointly)
 
-    def _below(self, index: int) -> list[Layer]:
-        return [(2 * weights, 2 * bias) for weights, bias in super()._below(index)]
+    def _below(self, index: int) -> list[Machine]:
+        return [Machine(Parameters(*(2 * p for p in own.theta))) for own in super()._below(index)]
 
-    def _train_layer(
-        self, rbm: MixedNormRBM, index: int, X: Any, held_out: Any, weights: Array
-    ) -> Iterator[Epoch]:
-        if index + 1 < len(self.rbms_):
-            return
-        rows, validation = self._rows(Selection(X, None, weights), held_out, index)
-        factors = 2 if index + 1 < np.size(self._sizes()) else 1, 2 if index else 1
-        if not rbm.layers():
+    def _layer_phases(
+        self, rbm: MixedNormRBM, index: int, train: Selection, held_out: Rows | None
+    ) -> Iterator[Phase]:
+        rows, validation = self._numpy_input(index, train, held_out)
+        factors = 2 if index + 1 < len(self._templates()) else 1, 2 if index else 1
+        if not rbm._layers():
             self._start_layer(rbm, index, rows)
             W, b, a = rbm.parameters()
-            rbm.set_parameters(Parameters(W / max(factors), b / factors[1], a / max(factors)))
+            rbm._keep(Parameters(W / max(factors), b / factors[1], a / max(factors)))
             self.offsets_ = self.offsets_ if index else [rows.mean().astype(np.float32)]
-            self._note_offset(index, factors[0], rows)
+            self._note_offset(index, factors, rows)
 
         def figures(x: Array) -> Record:
-            W, b, a = rbm.parameters()
-            p = propagate(np.nan_to_num(x), [(factors[0] * W, factors[0] * a)])
-            error = rbm.units(x).mean(factors[1] * p, Parameters(W, factors[1] * b, a)) - x
-            return {
-                "reconstruction_error": float(np.nanmean(error**2)),
-                "mean_activation": float(p.mean()),
-            }
+            p = doubled(rbm._machine(), factors).up(np.nan_to_num(x))
+            error = np.nanmean((doubled(rbm._machine().given(x), factors).down(p) - x) ** 2)
+            return {"reconstruction_error": float(error), "mean_activation": float(p.mean())}
 
-        yield from self._pretraining(
-            rbm, index, rows, validation, partial(self._learn_layer, index, factors), figures
-        )
+        settings, learn = self._adam_settings(rbm, rows), partial(self._learn_layer, index, factors)
+        if index + 1 == len(self.rbms_):  # a layer with another above it has ended
+            yield self._adam_phase(index, settings, rows, learn, validation, figures)
 
-    def _note_offset(self, index: int, factor: int, rows: LayerInput) -> None:
-        W, _, a = self.rbms_[index].parameters()
-        p = propagate(np.nan_to_num(rows.probe(4 * PROBE_ROWS)), [(factor * W, factor * a)])
+    def _note_offset(self, index: int, factors: tuple[int, int], rows: LayerInput) -> None:
+        machine = doubled(self.rbms_[index]._machine(), factors)
+        p = machine.up(np.nan_to_num(rows.probe(4 * PROBE_ROWS)))
         self.offsets_ = [*self.offsets_[: index + 1], p.mean(axis=0)]
 
-    def _learn_layer(self, index: int, factors: tuple[int, int], climb: Climb) -> None:
-        rbm, steps = self.rbms_[index], climb.steps
-        theta, units, push = (
-            Parameters(*climb.copies(rbm.parameters())),
-            climb.units(rbm),
-            climb.push(rbm),
-        )
-        n_steps = rbm.resolved_params()["n_gibbs_steps"]
-        for _, x in climb.batches(rbm):
-            x = steps.draw(x) if rbm.is_binary() else x
-            update, x_tilde = doubled_gradient(
-                x, theta, given(units, x), factors, push, n_steps, steps
-            )
-            climb.ascend([theta], [update], decay_of(rbm))
-            units = climb.adapted(units, x, x_tilde)
-        keep(rbm, theta, units)
-        self._note_offset(index, factors[0], climb.phase.rows)
+    def _learn_layer(self, index: int, factors: tuple[int, int], ascent: Ascent) -> Parts:
+        rbm, steps, settings = self.rbms_[index], ascent.steps, ascent.settings
+        theta, shift = Parameters(*ascent.copies(rbm.parameters())), ascent.shift(rbm)
+        units = ascent.fast(rbm._visible_units())
+        for _, x in ascent.batches(rbm._machine()):
+            x = steps.draw(x) if units.is_binary else x
+            machine = doubled(Machine(theta, units.given(x), steps.binary), factors)
+            update, x_tilde = cd_gradient(x, machine, shift, settings["n_gibbs_steps"], steps)
+            ascent.ascend([theta], [update], settings["weight_decay"])
+            units = ascent.adapted(units, x, x_tilde)
+        rbm._keep(theta, units)
+        self._note_offset(index, factors, ascent.rows)
+        return [theta]
 
-    def _learn_jointly(self, climb: Climb) -> None:
-        (first, *_), steps, offsets = self.rbms_, climb.steps, self.offsets_
-        W, b, _ = self.deep_machine()
-        parts = W, centred = climb.copies(W), climb.copies(shifted_biases(W, b, offsets, +1))
-        units, pushes, seen = climb.units(first), [*map(climb.push, self.rbms_)], []
-        for _, x in climb.batches(self.machine()):
-            x = steps.draw(x) if first.is_binary() else x
-            machine = DeepMachine(W, shifted_biases(W, centred, offsets, -1), given(units, x))
+    def _learn_jointly(self, ascent: Ascent) -> Parts:
+        steps, offsets = ascent.steps, self.offsets_
+        W, b, units = self._deep_machine()
+        parts = W, centred = ascent.copies(W), ascent.copies(shifted_biases(W, b, offsets, +1))
+        units, shifts, seen = ascent.fast(units), [*map(ascent.shift, self.rbms_)], []
+        decay = self.rbms_[0]._settings_["weight_decay"]
+        for _, x in ascent.batches(self._machine()):
+            x = steps.draw(x) if units.is_binary else x
+            machine = DeepMachine(W, shifted_biases(W, centred, offsets, -1), units.given(x))
             means = mean_field(x, machine, offsets[1:], self.n_mean_field_steps, steps.ops)
-            chains = climb.chains or [x, *map(steps.draw, means[1:])]
-            climb.chains, ends = run_chains(chains, machine, self.n_gibbs_steps, steps)
-            pushed = [x, *(mu + push(mu) for mu, push in zip(means[1:], pushes, strict=True))]
-            climb.ascend(parts, joint_gradient(pushed, ends, offsets, steps.ops), decay_of(first))
-            units = climb.adapted(units, x, ends[0])
+            chains = ascent.chains or [x, *map(steps.draw, means[1:])]
+            ascent.chains, ends = run_chains(chains, machine, self.n_gibbs_steps, steps)
+            shifted = [x, *(mu + shift(mu) for mu, shift in zip(means[1:], shifts, strict=True))]
+            ascent.ascend(parts, joint_gradient(shifted, ends, offsets, steps.ops), decay)
+            units = ascent.adapted(units, x, ends[0])
             seen.append([mu.mean(axis=0) for mu in means])
         b = shifted_biases(W, centred, offsets, -1)
         for depth, rbm in enumerate(self.rbms_):
             theta = Parameters(W[depth], 0 * b[depth] if depth else b[0], b[depth + 1])
-            keep(rbm, theta, None if depth else units)
+            rbm._keep(theta, None if depth else units)
         self.offsets_ = [np.mean(own, axis=0) for own in zip(*seen, strict=True)]
+        return parts

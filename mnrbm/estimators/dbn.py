@@ -5,24 +5,26 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from mnrbm.deep.wake_sleep import untied
 from mnrbm.energy import Array
-from mnrbm.engine.batches import LayerInput
+from mnrbm.engine.batches import LayerInput, Rows
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.base import Epoch, Model
-from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.diagnostics import warn_of_trouble
-from mnrbm.estimators.frames import as_output
-from mnrbm.estimators.hardware import check_memory
-from mnrbm.estimators.likelihood import belief_bound
-from mnrbm.estimators.look import some_rows, warn_if_apart
-from mnrbm.estimators.rbm import MixedNormRBM, checked_codes
-from mnrbm.estimators.selection import Selection, joined, select_rows
+from mnrbm.estimators.base import Model, Transformer, layer_sizes
+from mnrbm.estimators.likelihood import Annealing, Likelihood, belief_bound
+from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.fitting.hardware import check_memory, training_backend
+from mnrbm.fitting.loop import Phase, TrainingData, fitted_state, fresh_state, restore
+from mnrbm.fitting.penalties import penalty_of
+from mnrbm.inputs.arguments import check_number
+from mnrbm.inputs.frames import as_output
+from mnrbm.inputs.scaled import ScaledEncoder, warn_if_apart
+from mnrbm.inputs.selection import Selection, joined, select_rows
 from mnrbm.registry import register
 from mnrbm.stacking import Layer
+from mnrbm.units.machine import Machine
 
 
 def layer_templates(sizes: Any, rbm: Any) -> list[MixedNormRBM]:
@@ -52,28 +54,35 @@ class StackEstimator(Model):
     rbm: Any
     rbms_: list[MixedNormRBM]
 
-    def layers(self) -> list[Any]:
+    def _layers(self) -> list[Any]:
         return getattr(self, "rbms_", [])
 
-    def takes_missing(self) -> bool:
+    def _allows_missing(self) -> bool:
         first = self.rbm[0] if isinstance(self.rbm, list | tuple) and self.rbm else self.rbm
-        return first is None or (isinstance(first, MixedNormRBM) and first.takes_missing())
+        return first is None or (isinstance(first, MixedNormRBM) and first._allows_missing())
 
-    def templates(self) -> list[Any]:
+    def _given_templates(self) -> list[Any]:
         return list(self.rbm) if isinstance(self.rbm, list | tuple) else [self.rbm]
 
-    def extends(self, earlier: Any) -> bool:
-        pairs = zip(self.templates(), earlier.templates(), strict=True)
-        return all(isinstance(new, MixedNormRBM) and new.extends(old) for new, old in pairs)
-
-    def _tunes_longer_than(self: Any, earlier: Any) -> bool:
-        """Whether it asks for the same pre-training, and then for more epochs."""
-        before, now = ([getattr(t, "n_iter", None) for t in m.templates()] for m in (earlier, self))
-        return now == before and (self.n_iter or 0) > (earlier.n_iter or 0)
-
-    def default_rbm(self) -> MixedNormRBM:
+    def _default_rbm(self) -> Any:
         """The template that `rbm=None` stands for."""
         return MixedNormRBM()
+
+    def _reopen(self) -> None:
+        super()._reopen()
+        for rbm in self._layers() if self._is_pretraining() else ():
+            rbm._reopen()
+
+    def _is_pretraining(self) -> bool:
+        """Whether more epochs would go to its layers, and not to a later phase."""
+        return True
+
+    def _extends(self, earlier: Any) -> bool:
+        pairs = list(zip(self._given_templates(), earlier._given_templates(), strict=True))
+        if not hasattr(self, "n_iter"):
+            return all(isinstance(new, MixedNormRBM) and new._extends(old) for new, old in pairs)
+        is_alike = all(getattr(a, "n_iter", None) == getattr(b, "n_iter", None) for a, b in pairs)
+        return is_alike and (self.n_iter or 0) > (earlier.n_iter or 0)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those named `rbm__…` go to every layer, `n_components` included."""
@@ -84,8 +93,8 @@ class StackEstimator(Model):
             params.setdefault("hidden_layer_sizes", (nested["n_components"],) * depth)
         super().set_params(**params)
         if nested:
-            self.rbm = self.default_rbm() if self.rbm is None else self.rbm
-            for template in self.templates():
+            self.rbm = self._default_rbm() if self.rbm is None else self.rbm
+            for template in self._given_templates():
                 template.set_params(**nested)
         return self
 
@@ -96,29 +105,30 @@ class StackEstimator(Model):
         check_consistent_length(X, y := as_array(y))
         return y
 
-    def _select_both(
-        self, X: Any, y: Array, weights: Any, unlabelled: Any, first: Any
-    ) -> tuple[Selection, Selection]:
-        """The labelled rows and all the rows, checked. All have a say in how they are read."""
-        if unlabelled is None:
-            return (train := self._select(X, first, weights, y)), train
-        train = select_rows(X, y, weights, first.resolved_params()["batch_size"])
-        n_labelled, X = len(train.y), joined(train.X, unlabelled)
+    def _select_both(self, data: TrainingData, first: Any) -> tuple[Selection, Selection]:
+        """The labelled rows and all the rows, encoded. All have a say in how they are read."""
+        if data.unlabelled is None:
+            return (train := self._select(data.X, first, data.sample_weight, data.y)), train
+        train = select_rows(data.X, data.y, data.sample_weight, first.batch_size)
+        n_labelled, X = len(train.y), joined(train.X, data.unlabelled)
         if (weights := train.weights) is not None:
             weights = np.concatenate([weights, np.ones(X.shape[0] - n_labelled)])
-        X = self._training_rows(X, first, weights, is_part=False)
-        if X.shape[0] > n_labelled:
-            warn_if_apart(*(some_rows(part) for part in (X[:n_labelled], X[n_labelled:])))
-        return train._replace(X=X[:n_labelled]), Selection(X, None, weights)
+        rows = self._training_rows(X, first, weights)
+        if len(rows) > n_labelled:
+            warn_if_apart(rows[:n_labelled], rows[n_labelled:])
+        return train._replace(X=rows[:n_labelled]), Selection(rows, None, weights)
 
     def _validation_set(
-        self, validation_data: Any, as_targets: Callable[[Any], Array]
+        self, data: TrainingData, as_targets: Callable[[Any], Array]
     ) -> Selection | None:
-        if (X := self._validation_rows(validation_data)) is None:
+        if (rows := self._validation_rows(data)) is None:
             return None
-        if not (isinstance(validation_data, tuple) and len(validation_data) == 2):
+        if not (isinstance(data.validation, tuple) and len(data.validation) == 2):
             raise ValueError(f"A {type(self).__name__}'s validation_data must be a tuple (X, y).")
-        return Selection(X, self._checked_y(X, validation_data[1], as_targets), None)
+        return Selection(rows, self._checked_y(rows, data.validation[1], as_targets), None)
+
+    def _layer_seed(self, index: int) -> int:
+        return int(random_stream(self._progress_.seed, index).integers(2**31 - 1))
 
 
 class Stack(StackEstimator):
@@ -126,76 +136,72 @@ class Stack(StackEstimator):
 
     hidden_layer_sizes: Any
 
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        train = self._select(data.X, self._templates()[0], data.sample_weight)
+        return self._layer_by_layer(train, self._validation_rows(data))
+
+    def _layer_by_layer(self, train: Selection, held_out: Rows | None) -> Iterator[Phase]:
+        for index, rbm in enumerate(self._prepared_layers(train.X.shape[1])):
+            yield from self._layer_phases(rbm, index, train, held_out)
+
     def _templates(self) -> list[MixedNormRBM]:
-        return layer_templates(self.hidden_layer_sizes, self.rbm)
-
-    def _below(self, index: int) -> list[Layer]:
-        """The layers through which the rows reach this one in pre-training."""
-        return [(rbm.components_.T, rbm.intercept_hidden_) for rbm in self.rbms_[:index]]
-
-    def epochs_on(self, X: Any, held_out: Any, weights: Array = None) -> Iterator[Epoch]:
-        """The epochs that are left, layer after layer, on rows that have been checked."""
-        for index, rbm in enumerate(self._prepared_layers(X.shape[1])):
-            yield from self._train_layer(rbm, index, X, held_out, weights)
+        return layer_templates(self._settings()["hidden_layer_sizes"], self.rbm)
 
     def _prepared_layers(self, n_inputs: int) -> list[MixedNormRBM]:
         """An RBM for each layer, in the state that it has reached."""
         rbms = self._templates()
         check_memory([n_inputs, *(rbm.n_components for rbm in rbms)], copies=6)
         for index, rbm in enumerate(rbms):  # a mistake in the last should not wait for the first
-            self._make_layer(rbm, index, rbms[index - 1].n_components if index else None)
+            rbm.set_params(random_state=self._layer_seed(index), verbose=self.verbose)
+            reading = self._stack_on(rbm, rbms[index - 1]) if index else self._reading()
+            begun, fresh = self._layers(), reading | fresh_state(rbm.random_state)
+            restore(rbm, fitted_state(begun[index]) if index < len(begun) else fresh)
+            rbm._check_settings()
+            penalty_of(rbm, training_backend(rbm))
         # Layers come back from a checkpoint without the user's code, which the templates have.
-        self.rbms_ = rbms[: len(self.layers())]
+        self.rbms_ = rbms[: len(self._layers())]
         return rbms
 
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        first = self._templates()[0]
-        chosen = self._select(X, first, sample_weight)
-        return self.epochs_on(chosen.X, self._validation_rows(validation_data), chosen.weights)
+    def _stack_on(self, rbm: MixedNormRBM, below: MixedNormRBM) -> dict[str, Any]:
+        """Give an upper layer the hidden units of the one below. Returns how it reads them."""
+        # A name speaks of the user's columns, and a shared template of the first layer.
+        is_own = isinstance(self.rbm, list | tuple)
+        if isinstance(rbm.visible, str | Mapping | None) or not is_own:
+            rbm.visible = below.hidden
+        input_range = (0.0, 1.0) if below.hidden == "binary" else None
+        rbm.input_range = input_range or "auto"
+        encoder = ScaledEncoder("binary", input_range)
+        return {"n_features_in_": below.n_components, "encoder_": encoder}
 
-    def _make_layer(self, rbm: MixedNormRBM, index: int, n_below: int | None) -> None:
-        """Give a fresh clone its seed and its input, or the state that its layer has reached."""
-        seed = int(random_stream(self.seed_, index).integers(2**31 - 1))
-        rbm.set_params(random_state=seed, verbose=self.verbose)
-        expected = self.input_state()
-        if n_below is not None:
-            # A name speaks of the user's columns, and a shared template of the first layer.
-            if isinstance(rbm.visible, str | Mapping | None) or not isinstance(
-                self.rbm, list | tuple
-            ):
-                rbm.visible = "binary"
-            rbm.input_range = 0.0, 1.0
-            expected = {"n_features_in_": n_below, "input_range_": rbm.input_range}
-        begun, fresh = self.layers(), expected | {"seed_": seed, "history_": []}
-        rbm.set_state(begun[index].get_state() if index < len(begun) else fresh)
-        rbm.step_settings(rbm.training_backend())
+    def _below(self, index: int) -> list[Machine]:
+        """The machines through which the rows reach this layer in pre-training."""
+        return [rbm._machine() for rbm in self.rbms_[:index]]
 
-    def _train_layer(
-        self,
-        rbm: MixedNormRBM,
-        index: int,
-        X: Any,
-        held_out: Any,
-        weights: Array,
-    ) -> Iterator[Epoch]:
+    def _layer_input(
+        self, index: int, train: Selection, held_out: Rows | None, backend: Any
+    ) -> tuple[LayerInput, LayerInput | None]:
+        """A layer's input, and that of any validation rows. Above the first none is missing."""
+        X = train.X
+        if index:
+            X, held_out = (self._filled(rows, self.rbms_[0]._machine()) for rows in (X, held_out))
+        rows = LayerInput(X, backend, self._below(index), train.weights)
+        return rows, rows.alike(held_out)
+
+    def _layer_phases(
+        self, rbm: MixedNormRBM, index: int, train: Selection, held_out: Rows | None
+    ) -> Iterator[Phase]:
         """Train one layer. Its input lives only as long as this call."""
-        if rbm.has_finished():
+        if rbm._progress_.is_finished:
             return
-        X, held_out = (self.filled(rows) if index else rows for rows in (X, held_out))
-        rows = LayerInput(X, self.input_range_, rbm.training_backend(), self._below(index), weights)
-        epochs = rbm.epochs_on(rows, rows.alike(held_out))
+        rows, validation = self._layer_input(index, train, held_out, training_backend(rbm))
+        phase = rbm._pretraining(rows, validation)
         self.rbms_[index : index + 1] = [rbm]
-        for record, total in epochs:
-            rbm.history_.append(record | {"layer": index})
-            yield Epoch(rbm.history_[-1], total)
-        if rbm.n_iter_:
-            warn_of_trouble(rbm, rows)
+        yield phase._replace(position=phase.position | {"layer": index})
+        rbm._diagnose(rows)
 
 
 @register
-class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stack):
+class DBN(Transformer, Stack):
     """A deep belief network: RBMs trained one after another, each on the output of the last.
 
     Parameters
@@ -204,8 +210,9 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stack):
         The units of each layer, from the input up.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template that each layer clones. The stack sets its size, seed and verbosity.
-        Only the first layer scales its input, or has kinds of unit by name. The others have binary
-        units, unless their own template in a list has an object as `visible`.
+        Only the first layer scales its input, or has kinds of unit by name. The others have the
+        hidden units of the layer below, unless their own template in a list has an object as
+        `visible`.
     random_state : int or RandomState, optional
         The seed from which each layer's derives.
     warm_start : bool
@@ -245,59 +252,36 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stack):
         layer : int
             The layer's place in `rbms_`. By default the top one.
         """
-        layers = self.hidden_layers()
-        check_number("layer", layer, -len(layers), below=len(layers), whole=True)
-        layers = layers[: layer % len(layers) + 1]
-        codes = self.encode(X, layers)
+        n_layers = len(layer_sizes(self))
+        check_number("layer", layer, -n_layers, below=n_layers, whole=True)
+        codes = self._codes(X, depth := layer % n_layers + 1)
         names = [f"{type(self).__name__.lower()}{j}" for j in range(codes.shape[1])]
-        is_top = len(layers) == len(self.rbms_)
-        return as_output(self, codes, self.get_feature_names_out() if is_top else names, X)
+        names = self.get_feature_names_out() if depth == n_layers else names
+        return as_output(self, codes, names, X)
 
-    def inverse_transform(self, H: Any) -> Array:
-        """Pass the top layer down through the others, to the input's own scale.
+    def hidden_layers(self) -> list[Layer]:
+        """The weights (inputs × outputs) and the biases of each layer, from the input up."""
+        return self._hidden_layers()
 
-        Parameters
-        ----------
-        H : array of shape (n_rows, hidden_layer_sizes[-1])
-            The top layer's states or probabilities, such as `transform` returns.
-        """
-        return self.in_own_terms(self.visible_means(checked_codes(self, H)), H, "expected")
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """Minus the mean squared error of a pass to the top layer and back. Higher is better.
-
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data. The error is that of their visible units.
-        y : None
-            Ignored.
-        """
-        return -self.metrics(X)["reconstruction_error"]
-
-    def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
+    def _likelihood(self, X: Any, annealing: Annealing) -> Likelihood:
         check_is_fitted(self)
-        first, *upper = self.rbms_
+        first, *upper = (rbm._machine() for rbm in self.rbms_)
         if not upper:
-            return first.likelihood(X, method, rng, **annealing)
-        if not all(rbm.is_binary() for rbm in upper):
+            return self.rbms_[0]._likelihood(X, annealing)
+        if not all(machine.visible.is_binary for machine in upper):
             raise ValueError(
                 "A DBN's bound needs binary visible units in all layers but the first."
             )
-        layers = [untied(rbm.parameters()) for rbm in self.rbms_[:-1]]
-        return belief_bound(first, X, layers, upper[-1], method, rng, **annealing)
+        layers = [untied(machine.theta) for machine in (first, *upper[:-1])]
+        return belief_bound(self, X, layers, upper[-1], annealing)
 
-    def network_layers(self) -> list[Layer]:
+    def _network_layers(self) -> list[Layer]:
         """The hidden layers of a network that is fine-tuned from it."""
-        return self.hidden_layers()
+        return self._hidden_layers()
 
-    def network_input(self) -> Callable[[Array], Array] | None:
+    def _network_input(self) -> Callable[[Array], Array] | None:
         """From visible states to the input of those layers, unless they read the states alone."""
         return None
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.rbms_[-1].components_)
 
 
 # scikit-learn wraps `transform` so as to give any output the top layer's names, which fit no other.

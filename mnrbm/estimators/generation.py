@@ -1,50 +1,40 @@
 """Draw new rows from a fitted model, and complete damaged ones, on the data's own scale."""
 
-from functools import reduce
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.energy import Array, hidden_probabilities
+from mnrbm.energy import Array
 from mnrbm.engine import chains
-from mnrbm.engine.batches import dense, from_unit, to_unit
-from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.frames import as_output, input_names, places, values
-from mnrbm.estimators.hardware import chain_backend
-from mnrbm.estimators.recipes import check_tempering
-from mnrbm.estimators.table import as_table, blanked, with_cells
+from mnrbm.fitting.checks import check_tempering
+from mnrbm.fitting.hardware import chain_backend
 from mnrbm.generating.generation import descend, fill_in, sample_stack
 from mnrbm.generating.tempering import Tempering
+from mnrbm.inputs.arguments import check_number
+from mnrbm.inputs.frames import as_output, input_names, places, values
+from mnrbm.inputs.missing import with_unseen
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.markov_chains import bernoulli
+from mnrbm.units.machine import Machine
 from mnrbm.units.missing import settle
 
 
 def layers_of(model: Any) -> list[Any]:
     """The fitted RBMs of any of our models, from the input up. Anything else has none."""
-    return model.layers() if hasattr(model, "sample_means") else []
+    return model._layers() if hasattr(model, "_sample_means") else []
 
 
-def _first_layer(model: Any) -> Any:
-    if not hasattr(model, "sample_means"):
+def _check_model(model: Any) -> None:
+    if not hasattr(model, "_sample_means"):
         raise ValueError("The model must be a fitted MixedNormRBM, or another of mnrbm's models.")
     check_is_fitted(model)
-    return model.layers()[0]
 
 
-def with_unseen(x: Array, rbm: Any) -> Array:
-    """The states, with NaN for the visible units that a deep model's `machine` has beyond them."""
-    return np.pad(x, [(0, 0), (0, len(rbm.base_log_odds_) - x.shape[1])], constant_values=np.nan)
-
-
-def base_rates(rbm: Any, log_odds: Array = None) -> Array:
+def base_rates(machine: Machine, log_odds: Array = None) -> Array:
     """The visible means of a model with no weights: one row, or one for each row of `log_odds`."""
-    base = rbm.parameters()._replace(
-        visible_bias=rbm.base_log_odds_ if log_odds is None else log_odds
-    )
-    return rbm.units().mean(np.zeros_like(base.hidden_bias)[None], base)
+    base = machine.theta._replace(visible_bias=machine.base_bias if log_odds is None else log_odds)
+    return machine.visible.mean(np.zeros((1, base.weights.shape[1]), np.float32), base)
 
 
 def sample(
@@ -91,10 +81,11 @@ def sample(
         On the scale of the training data. A data frame, if scikit-learn's output setting says so,
         or if the model has kinds of unit by column and was trained on one.
     """
-    first, rng = _first_layer(model), np.random.default_rng(random_state)
-    x = None if start is None else model.apply(lambda x: x, start, 1)
+    _check_model(model)
+    rng = np.random.default_rng(random_state)
+    x = None if start is None else model._apply(lambda x: x, start, 1)
     n_samples = (1 if x is None else len(x)) if n_samples is None else n_samples
-    n_steps = model.sample_steps if n_steps is None else n_steps
+    n_steps = model._sample_steps if n_steps is None else n_steps
     check_number("n_samples", n_samples, 1, whole=True)
     check_number("n_steps", n_steps, 1, whole=True)
     x = None if x is None else x[np.arange(n_samples) % len(x)]
@@ -102,43 +93,43 @@ def sample(
     if label is not None and not hasattr(model, "label_shares_"):
         fault = f" needs a GenerativeClassifier, and this is a {type(model).__name__}."
         raise ArgumentError(Argument("label"), fault)
-    mean = model.sample_means(
-        n_samples, x, rng, **chain | ({} if label is None else {"label": label})
-    )
-    rows = mean if probabilities else first.units(x).draw(mean, rng)
-    return model.in_own_terms(rows.astype(float), form="expected" if probabilities else "drawn")
+    chain |= {} if label is None else {"label": label}
+    mean = model._sample_means(n_samples, x, rng, **chain)
+    if probabilities:
+        return model._decoded(mean.astype(float), "expected")
+    units = model._layers()[0]._machine().given(x).visible
+    return model._decoded(units.draw(mean, rng).astype(float), "drawn")
 
 
 def sample_layers(
-    rbms: list[Any], n_samples: int, start: Array, rng: np.random.Generator, **chain: Any
-) -> Array:
-    """The first layer's means, after a chain in the top RBM and one pass down."""
-    if start is None:
-        p = np.repeat(base_rates(rbms[-1]), n_samples, axis=0)
-    else:
-        p = reduce(hidden_probabilities, [rbm.parameters() for rbm in rbms[:-1]], start)
-    return sample_from_top(rbms, p, start, rng, **chain)
-
-
-def sample_from_top(
-    rbms: list[Any],
-    p: Array,
+    machines: Sequence[Machine],
+    rbm: Any,
+    n_samples: int,
     start: Array,
     rng: np.random.Generator,
     n_steps: int,
     n_temperatures: int | None,
+    means: Array = None,
 ) -> Array:
-    """The same, from the means `p` of the top RBM's visible units."""
-    thetas, p = [rbm.parameters() for rbm in rbms], p.astype(np.float32)
-    units = [rbms[0].units(start), *(rbm.units() for rbm in rbms[1:])]
+    """The first machine's visible means, after a chain in the last and one pass down.
+
+    The chains run on the hardware of the estimator `rbm`. They begin at the states `start`, passed
+    up; or else at draws from `means`; or else at the base rates.
+    """
+    if start is not None and means is None:
+        means = start
+        for machine in machines[:-1]:
+            means = machine.up(means)
+    machines = [machines[0].given(start), *machines[1:]]
+    theta, units, hidden, _ = top = machines[-1]
+    means = np.repeat(base_rates(top), n_samples, axis=0) if means is None else means
+    x = units.draw(means.astype(np.float32), rng)
     if n_temperatures is not None:
-        check_tempering(ladder := Tempering(n_temperatures, len(p), n_steps))
-        ends, _ = ladder.run(units[-1].draw(p, rng), None, thetas[-1], units[-1], rng)
-        return descend(bernoulli(hidden_probabilities(ends, thetas[-1]), rng), thetas, units, rng)
-    if backend := chain_backend(rbms[-1]):
-        ends = chains.hidden_ends(bernoulli(p, rng), thetas[-1], n_steps, rng, backend)
-        return descend(ends, thetas, units, rng)
-    return sample_stack(p, thetas, units, n_steps, rng)
+        check_tempering(ladder := Tempering(n_temperatures, len(x), n_steps))
+        return sample_stack(ladder.run(x, None, theta, units, rng, hidden)[0], machines, 1, rng)
+    if backend := chain_backend(rbm, top):
+        return descend(chains.hidden_ends(x, theta, n_steps, rng, backend), machines, rng)
+    return sample_stack(x, machines, n_steps, rng)
 
 
 def inpaint(
@@ -167,55 +158,25 @@ def inpaint(
         a frame stays a frame, and a category is the likeliest. Otherwise it is a float array,
         unless scikit-learn's output setting asks for a frame.
     """
-    if _first_layer(model).reads_counts():
-        raise ValueError("Counts cannot be filled in: the model needs each document's length.")
-    rbm, rng = model.machine(), np.random.default_rng(random_state)
+    _check_model(model)
+    machine, rng = model._machine(), np.random.default_rng(random_state)
     check_number("n_steps", n_steps, 1, whole=True)
-    table, names = X, getattr(X, "columns", input_names(model))
-    order = places(names, input_names(model), "X")
-    by_column, mask = hasattr(model, "columns_"), _aligned(mask, table, names)
-    X = (
-        as_table(dense(X) if sparse.issparse(X) else X)
-        if by_column
-        else np.array(values(X), dtype=float)
-    )
-    if X.ndim != 2 or X.shape[1] != model.n_features_in_:
-        raise ValueError(f"X must be rows of {model.n_features_in_} features, not {X.shape}.")
-    if mask.dtype != bool or mask.shape not in (X.shape, X.shape[1:]):
-        raise ValueError(f"mask must be boolean, of shape {X.shape} or {X.shape[1:]}.")
-    if by_column:
-        return _inpaint_table(model, X, np.broadcast_to(mask, X.shape), order, n_steps, rng)
-    if not (np.isfinite(X) | mask).all() and not hasattr(model, "takes_missing_"):
-        raise ValueError("X holds NaN or infinity outside the mask. Add those entries to mask.")
-    known = to_unit(X[:, order], model.input_range_, np.float32)
-    known = with_unseen(np.where(mask[..., order], np.nan, known), rbm)
-    start = np.broadcast_to(base_rates(rbm), known.shape)
-    task = known, np.isnan(known), start, rbm.parameters(), n_steps, rng
-    backend = chain_backend(rbm)
-    filled = chains.filled_in(*task, backend) if backend else fill_in(*task, rbm.units())
-    filled = filled[:, : X.shape[1]]
-    X[:, order] = np.where(mask[..., order], from_unit(filled, model.input_range_), X[:, order])
-    return as_output(model, X, names, table)
+    rows, names = model.encoder_.to_fill(X), getattr(X, "columns", input_names(model))
+    order, mask = places(names, input_names(model), "X"), _aligned(mask, X, names)
+    if rows.ndim != 2 or rows.shape[1] != model.n_features_in_:
+        raise ValueError(f"X must be rows of {model.n_features_in_} features, not {rows.shape}.")
+    if mask.dtype != bool or mask.shape not in (rows.shape, rows.shape[1:]):
+        raise ValueError(f"mask must be boolean, of shape {rows.shape} or {rows.shape[1:]}.")
+    backend = chain_backend(layers_of(model)[0], machine)
 
+    def fill(x: Array, starts_at_a_guess: bool) -> Array:
+        known = with_unseen(x, machine)
+        start = settle(known, machine) if starts_at_a_guess else base_rates(machine)
+        task = known, np.isnan(known), np.broadcast_to(start, known.shape), machine, n_steps, rng
+        return (chains.filled_in(*task, backend) if backend else fill_in(*task))[:, : x.shape[1]]
 
-def _inpaint_table(
-    model: Any, X: Any, mask: Array, order: Any, n_steps: int, rng: np.random.Generator
-) -> Any:
-    rbm, back = model.machine(), np.argsort(np.arange(X.shape[1])[order])
-    if not (rows := mask.any(axis=1)).any():
-        return X.copy()
-    blank = blanked(X, mask)[rows]
-    theta, units = rbm.parameters(), rbm.units()
-
-    def fill(x: Array) -> Array:
-        wide = with_unseen(x, rbm)
-        task = wide, np.isnan(wide), settle(wide, theta, units), theta, n_steps, rng, units
-        return fill_in(*task)[:, : x.shape[1]]
-
-    means = model.by_chunk(fill, blank.iloc[:, order] if hasattr(X, "iloc") else blank, 1)
-    cells = model.cells(means, "guess")
-    filled = with_cells(X, mask, [cells[i] for i in back])
-    return filled if hasattr(X, "iloc") else as_output(model, filled, input_names(model))
+    filled = model.encoder_.fill(rows, np.broadcast_to(mask, rows.shape), order, fill, model)
+    return filled if hasattr(filled, "iloc") else as_output(model, filled, names, X)
 
 
 def _aligned(mask: Any, X: Any, names: Any) -> Array:

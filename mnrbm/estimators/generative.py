@@ -1,6 +1,5 @@
 """The deep belief network with labels in its top RBM, as a scikit-learn classifier."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -18,23 +17,24 @@ from mnrbm.deep.labels import (
 )
 from mnrbm.deep.wake_sleep import Directed, delta_rules, sleep, untied, wake
 from mnrbm.energy import Array, Parameters
-from mnrbm.engine.backends import NumpyBackend
+from mnrbm.engine.ascent import Parts
 from mnrbm.engine.batches import LayerInput, chunks
-from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.generation import base_rates, sample_from_top
-from mnrbm.estimators.joint import Climb, JointModel, decay_of, keep
+from mnrbm.estimators.generation import base_rates, sample_layers
+from mnrbm.estimators.joint import JointModel
 from mnrbm.estimators.labelled import Classifier, as_labels
-from mnrbm.estimators.likelihood import belief_bound
-from mnrbm.estimators.parts import given, with_defaults
-from mnrbm.estimators.pretraining import PROBE_ROWS
+from mnrbm.estimators.likelihood import Annealing, Likelihood, belief_bound
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.selection import Selection
-from mnrbm.estimators.tuning import Record
+from mnrbm.fitting.ascent import Ascent
+from mnrbm.fitting.loop import Phase, Record, TrainingData
+from mnrbm.fitting.pretraining import PROBE_ROWS
+from mnrbm.fitting.scores import widened
+from mnrbm.inputs.arguments import check_number
+from mnrbm.inputs.selection import Selection
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.registry import register
 from mnrbm.stacking import Layer, propagate
 from mnrbm.units.categorical import CategoricalUnits, TableUnits
+from mnrbm.units.machine import Machine
 
 
 @register
@@ -88,16 +88,7 @@ class GenerativeClassifier(Classifier, JointModel):
         One entry an epoch, through pre-training and wake-sleep.
     """
 
-    last_phase, least_layers, default_epochs = "wake-sleep", 1, 20
-    sample_steps = 60
-    recipes = {
-        "pixels": {
-            "hidden_layer_sizes": (500, 500, 2000),
-            "learning_rate": 2e-3,
-            "pretraining_rate": 5e-3,
-        },
-        "other": {"hidden_layer_sizes": (100,), "learning_rate": 3e-3, "pretraining_rate": 5e-3},
-    }
+    _last_phase, _least_layers, _sample_steps = "wake-sleep", 1, 60
 
     def __init__(
         self,
@@ -119,35 +110,42 @@ class GenerativeClassifier(Classifier, JointModel):
         self.discriminative_weight = discriminative_weight
         self.warm_start, self.verbose = warm_start, verbose
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`.
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "top_")
 
-        Parameters
-        ----------
-        X : array, data frame or sparse matrix of shape (n_rows, n_features)
-            Rows on the scale of the training data.
-        """
-        width = max(len(bias) for _, bias in self.hidden_layers())
-        return self.apply(self._log_posterior, X, width * len(self.classes_))
-
-    def parts(self) -> tuple[list[Directed], Parameters]:
+    def _parts(self) -> tuple[list[Directed], Parameters]:
         """The directed layers and the top RBM, as the book's functions take them."""
         check_is_fitted(self)
         return [Directed(*layer) for layer in self.directed_], Parameters(*self.top_)
 
-    def hidden_layers(self) -> list[Layer]:
+    def _hidden_layers(self) -> list[Layer]:
         """The recognition weights, and the top RBM with its label units at their means."""
-        layers, top = self.parts()
+        layers, top = self._parts()
         W, _, a = given_label(top, self.label_shares_)
         return [*(layer.recognition for layer in layers), (W, a)]
 
-    def reconstruct(self, x: Array) -> Array:
-        h = self.activations(x)[-1]
-        for rbm in reversed(self._generative_layers(self.label_shares_)):
-            h = rbm.units().mean(h, rbm.parameters())
+    def _generative_machines(self, y: Array) -> list[Machine]:
+        """The machines of the generative weights, for a label whose units are held at `y`."""
+        layers, top = self._parts()
+        thetas = [*(layer.generative for layer in layers), given_label(top, y.astype(np.float32))]
+        pairs = zip(self.rbms_, thetas, strict=True)
+        return [rbm._machine()._replace(theta=theta) for rbm, theta in pairs]
+
+    def _log_probabilities(self, X: Any) -> Array:
+        width = max(len(bias) for _, bias in self._hidden_layers())
+        return self._apply(self._log_posterior, X, width * len(self.classes_))
+
+    def _log_posterior(self, x: Array) -> Array:
+        code = propagate(x, self._hidden_layers()[:-1])
+        return classify(code, self._parts()[1], Steps(np.random.default_rng(0)))[0]
+
+    def _reconstruct(self, x: Array) -> Array:
+        h = self._activations(x)[-1]
+        for machine in reversed(self._generative_machines(self.label_shares_)):
+            h = machine.down(h)
         return h
 
-    def sample_means(
+    def _sample_means(
         self,
         n_samples: int,
         start: Array,
@@ -163,134 +161,92 @@ class GenerativeClassifier(Classifier, JointModel):
         if chain["n_temperatures"] is not None:
             fault = "A label holds each chain to one class. Leave out "
             raise ArgumentError(fault, Argument("n_temperatures"), ".")
-        rbms = self._generative_layers(np.eye(len(self.classes_))[places])
+        machines = self._generative_machines(np.eye(len(self.classes_))[places])
         if start is None:
-            codes = base_rates(self.rbms_[-1], self.class_log_odds_[places])
+            codes = base_rates(machines[-1], self.class_log_odds_[places])
         else:
-            codes = propagate(start, self.hidden_layers()[:-1])
-        return sample_from_top(rbms, codes, start, rng, **chain)
+            codes = propagate(start, self._hidden_layers()[:-1])
+        return sample_layers(machines, self.rbms_[-1], n_samples, start, rng, means=codes, **chain)
 
-    def likelihood(self, X: Any, method: str, rng: np.random.Generator, **annealing: int) -> Any:
-        (layers, top), labels = self.parts(), TableUnits(["categorical"], [len(self.classes_)])
-        machine = self.rbms_[-1].widened(top, labels, np.zeros(len(self.classes_), np.float32))
-        return belief_bound(self.rbms_[0], X, layers, machine, method, rng, **annealing)
+    def _likelihood(self, X: Any, annealing: Annealing) -> Likelihood:
+        (layers, top), n_classes = self._parts(), len(self.classes_)
+        labels, base = TableUnits(["categorical"], [n_classes]), np.zeros(n_classes, np.float32)
+        machine = widened(self.rbms_[-1]._machine(), top, labels, base)
+        return belief_bound(self, X, layers, machine, annealing)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "top_")
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        owner = type(self).__name__
+        check_number("discriminative_weight", self.discriminative_weight, 0, owner=owner)
 
-    def check_settings(self) -> None:
-        super().check_settings()
-        check_number(
-            "discriminative_weight", self.discriminative_weight, 0, owner=type(self).__name__
-        )
-
-    def _log_posterior(self, x: Array) -> Array:
-        code = propagate(x, self.hidden_layers()[:-1])
-        return classify(code, self.parts()[1], Steps(np.random.default_rng(0)))[0]
-
-    def _generative_layers(self, y: Array) -> list[MixedNormRBM]:
-        """RBMs with the generative weights, for a label whose units are held at `y`."""
-        layers, top = self.parts()
-        thetas = [*(layer.generative for layer in layers), given_label(top, y.astype(np.float32))]
-        return [
-            copy.copy(rbm).set_parameters(theta)
-            for rbm, theta in zip(self.rbms_, thetas, strict=True)
-        ]
-
-    def _epochs(
-        self,
-        X: Any,
-        y: Any,
-        validation_data: Any,
-        sample_weight: Any = None,
-        unlabelled: Any = None,
-    ) -> Iterator[Epoch]:
-        self.check_settings()
-        y, first = self._checked_y(X, y, as_labels), self._templates()[0]
-        train, every, watched = self._labelled_sets(
-            X, y, sample_weight, unlabelled, validation_data, first
-        )
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        self._check_settings()
+        data = data._replace(y=self._checked_y(data.X, data.y, as_labels))
+        train, every, watched = self._labelled_sets(data, self._templates()[0])
         counts = np.bincount(train.y, train.weights, len(self.classes_))
         self.label_shares_: Array = counts / counts.sum()
-        labels = np.zeros((every.X.shape[0], len(counts)), np.float32)
+        labels = np.zeros((len(every.X), len(counts)), np.float32)
         labels[np.arange(len(train.y)), train.y] = 1
         held_out, (*lower, top) = watched and watched.X, self._prepared_layers(every.X.shape[1])
         for index, rbm in enumerate(lower):
-            yield from self._train_layer(rbm, index, every.X, held_out, every.weights)
-        for epoch in self._top_epochs(top, len(lower), every, labels, held_out):
-            yield epoch._replace(record=epoch.record | self._accuracy(watched))
+            yield from self._layer_phases(rbm, index, every, held_out)
+        note_accuracy = partial(self._note_accuracy, watched)
+        yield self._top_phase(top, len(lower), every, labels).then(note_accuracy)
+        wake_sleep = partial(self._learn, labels, is_alone=False)
+        yield self._joint_phase(every, held_out, wake_sleep).then(note_accuracy)
 
-    def _top_epochs(
-        self, rbm: MixedNormRBM, index: int, every: Selection, labels: Array, held_out: Any
-    ) -> Iterator[Epoch]:
-        rows, _ = self._rows(every, None, index)
+    def _top_phase(self, rbm: MixedNormRBM, index: int, every: Selection, labels: Array) -> Phase:
+        rows, _ = self._numpy_input(index, every)
         if not hasattr(self, "top_"):
-            self._start_top(rbm, index, rows, labels)
-        task = partial(self._learn, labels, is_alone=True)
-        yield from self._pretraining(rbm, index, rows, None, task, lambda x: {})
-        yield from self._together(
-            *self._rows(every, held_out),
-            partial(self._learn, labels, is_alone=False),
-            self._figures,
-        )
+            self._start_layer(rbm, index, rows)
+            W, b, a = rbm.parameters()
+            d = np.log(self.label_shares_.clip(min=1e-30), dtype=np.float32)
+            self.top_: Any = np.pad(W, [(0, len(d)), (0, 0)]), np.concatenate([b, d]), a
+            self.class_log_odds_ = np.array([_base_of(rbm, rows, members) for members in labels.T])
+            self.directed_ = [untied(lower.parameters()) for lower in self.rbms_[:-1]]
+        learn = partial(self._learn, labels, is_alone=True)
+        return self._adam_phase(index, self._adam_settings(rbm, rows), rows, learn)
 
-    def _start_top(self, rbm: MixedNormRBM, index: int, rows: LayerInput, labels: Array) -> None:
-        self._start_layer(rbm, index, rows)
-        W, b, a = rbm.parameters()
-        d = np.log(self.label_shares_.clip(min=1e-30), dtype=np.float32)
-        self.top_: Any = np.pad(W, [(0, len(d)), (0, 0)]), np.concatenate([b, d]), a
-        self.class_log_odds_ = np.array([self._base_of(rbm, rows, members) for members in labels.T])
-        self.directed_ = [untied(lower.parameters()) for lower in self.rbms_[:-1]]
+    def _note_accuracy(self, watched: Selection | None, record: Record) -> None:
+        if watched is not None:
+            rows, width = self._filled(watched.X), len(self.top_[2]) * len(self.classes_)
+            states = (rows[chunk].states(np.float32) for chunk in chunks(len(rows), width))
+            found = np.concatenate([self._log_posterior(x).argmax(axis=1) for x in states])
+            record["validation_accuracy"] = float(np.mean(found == watched.y))
 
-    def _base_of(self, rbm: MixedNormRBM, rows: LayerInput, members: Array) -> Array:
-        """The top RBM's base-rate biases for the rows of one class."""
-        if not members.any():
-            return rbm.base_log_odds_
-        own = rows.alike(rows.X[np.flatnonzero(members)[: 4 * PROBE_ROWS]])
-        return with_defaults(rbm.units()).base_bias(own.mean(), own.n_rows)
-
-    def _accuracy(self, watched: Selection | None) -> Record:
-        if watched is None:
-            return {}
-        rows = LayerInput(self.filled(watched.X), self.input_range_, NumpyBackend())
-        found = [
-            self._log_posterior(rows[chunk]).argmax(axis=1)
-            for chunk in chunks(rows.n_rows, len(self.top_[2]) * len(self.classes_))
-        ]
-        return {"validation_accuracy": float(np.mean(np.concatenate(found) == watched.y))}
-
-    def _learn(self, labels: Array, climb: Climb, is_alone: bool) -> None:
+    def _learn(self, labels: Array, ascent: Ascent, is_alone: bool) -> Parts:
         """An epoch of wake-sleep, or of the top RBM alone."""
-        (layers, top), (*lower, rbm), steps = self.parts(), self.rbms_, climb.steps
-        lower = [] if is_alone else lower
-        layers = [Directed(*climb.copies(own)) for own in layers[: len(lower)]]
-        top, label_units = Parameters(*climb.copies(top)), CategoricalUnits([labels.shape[1]])
-        units, pushes = ([*map(find, [*lower, rbm])] for find in (climb.units, climb.push))
-        n_codes = len(rbm.base_log_odds_)
-        for rows, x in climb.batches([*lower, rbm][0]):
-            own = [given(units[0], x), *units[1:]]
+        (layers, top), steps = self._parts(), ascent.steps
+        *lower, rbm = rbms = self.rbms_[-1:] if is_alone else self.rbms_
+        layers = [Directed(*ascent.copies(own)) for own in layers[: len(lower)]]
+        top, label_units = Parameters(*ascent.copies(top)), CategoricalUnits([labels.shape[1]])
+        units = [ascent.fast(own._visible_units()) for own in rbms]
+        shifts, n_codes = [*map(ascent.shift, rbms)], len(rbm.base_log_odds_)
+        for rows, x in ascent.batches(rbms[0]._machine()):
+            own = [units[0].given(x), *units[1:]]
             awake, chances = wake(x, layers, steps)
-            both = SideBySide(own[-1], label_units, n_codes)
-            code, y = awake[-1], labels[rows]
-            update, climb.chains = labelled_gradient(
-                code, y, climb.chains, top, both, pushes[-1], self.n_gibbs_steps, steps
+            both, code, y = SideBySide(own[-1], label_units, n_codes), awake[-1], labels[rows]
+            update, ascent.chains = labelled_gradient(
+                code, y, ascent.chains, top, both, shifts[-1], self.n_gibbs_steps, steps
             )
             if self.discriminative_weight:
                 more = discriminative_gradient(code, y * self.discriminative_weight, top, steps)
                 update = Parameters(*map(np.add, update, more))
-            asleep = sleep(np.ascontiguousarray(climb.chains[:, :n_codes]), layers, own[:-1], steps)
-            updates = [
-                delta_rules(
-                    layer,
-                    awake[d : d + 2],
-                    asleep[d : d + 2],
-                    own[d],
-                    steps,
-                    pushes[d](chances[d]),
-                )
-                for d, layer in enumerate(layers)
-            ]
-            climb.ascend([*layers, top], [*updates, update], decay_of(rbm))
-            units[-1] = climb.adapted(units[-1], awake[-1], asleep[-1])
+            dream = np.ascontiguousarray(ascent.chains[:, :n_codes])
+            asleep, updates = sleep(dream, layers, own[:-1], steps), []
+            for d, layer in enumerate(layers):
+                states = awake[d : d + 2], asleep[d : d + 2]
+                updates.append(delta_rules(layer, *states, own[d], steps, shifts[d](chances[d])))
+            ascent.ascend([*layers, top], [*updates, update], rbm._settings_["weight_decay"])
+            units[-1] = ascent.adapted(units[-1], awake[-1], asleep[-1])
         self.directed_, self.top_ = layers or self.directed_, top
-        keep(rbm, given_label(top, self.label_shares_.astype(np.float32)), units[-1])
+        rbm._keep(given_label(top, self.label_shares_.astype(np.float32)), units[-1])
+        return [*layers, top]
+
+
+def _base_of(rbm: MixedNormRBM, rows: LayerInput, members: Array) -> Array:
+    """The top RBM's base-rate biases for the rows of one class."""
+    if not members.any():
+        return rbm.base_log_odds_
+    own = rows.alike(rows.X[np.flatnonzero(members)[: 4 * PROBE_ROWS]])
+    return rbm._visible_units().base_bias(own.mean(), own.n_rows)

@@ -13,15 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import chunks, dense
-from mnrbm.estimators import table
-from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.frames import input_names, places
 from mnrbm.estimators.one_layer import TableLayer
-from mnrbm.estimators.trials import cells_to_hide, misses
+from mnrbm.fitting.loop import Phase, TrainingData
+from mnrbm.fitting.trials import cells_to_hide, misses
+from mnrbm.inputs.arguments import check_number
+from mnrbm.inputs.frames import as_table, input_names, places
+from mnrbm.inputs.table import blanked, with_cells
 from mnrbm.io.errors import ArgumentError
-from mnrbm.markov_chains import complete
 from mnrbm.registry import register
+from mnrbm.units.missing import draw_missing
 
 
 @register
@@ -71,7 +71,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
             NaN, None, pandas' NA and NaT, and masked entries are missing cells.
         """
         check_is_fitted(self)
-        return self._filled(X, self._settled, "guess")
+        return self._completed(X, self._settled, "guess")
 
     def draw(
         self, X: Any, n_draws: int = 5, *, n_steps: int = 100, random_state: Any = None
@@ -92,12 +92,12 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
         check_is_fitted(self)
         check_number("n_draws", n_draws, 1, whole=True)
         check_number("n_steps", n_steps, 1, whole=True)
-        theta, units, rng = self.rbm_.parameters(), self.rbm_.units(), default_rng(random_state)
+        machine, rng = self._machine(), default_rng(random_state)
 
         def drawn(x: Array) -> Array:
-            return complete(x.astype(np.float32), theta, rng, units, n_steps)
+            return draw_missing(x.astype(np.float32), machine, rng, n_steps)
 
-        return [self._filled(X, drawn, "drawn") for _ in range(n_draws)]
+        return [self._completed(X, drawn, "drawn") for _ in range(n_draws)]
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the mean squared error of its guesses at a tenth of the known cells.
@@ -110,26 +110,23 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
         y : None
             Ignored.
         """
-        check_is_fitted(self)
+        rows, machine = self._rows(self._with_nan(X)), self._machine()
 
         def errors(x: Array) -> Array:
-            return misses(self.rbm_, x, cells_to_hide(self.rbm_, x))
+            return misses(machine, x, cells_to_hide(machine.visible, x))
 
-        found = self.by_chunk(errors, self._with_nan(X), self.rbm_.n_components)
+        found = rows.in_float64(errors, self.rbm_.n_components)
         return -float(found.sum() / max(1, len(found)))
 
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        held_out = validation_data[0] if isinstance(validation_data, tuple) else validation_data
-        held_out = None if held_out is None else self._with_nan(held_out)
-        return super()._epochs(self._with_nan(X), y, held_out, sample_weight)
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        held_out = None if data.X_val is None else self._with_nan(data.X_val)
+        return super()._phases(data._replace(X=self._with_nan(data.X), validation=held_out))
 
     def _with_nan(self, X: Any) -> Any:
         """The table, with NaN for each cell that `missing_values` marks."""
-        X, marker = table.as_table(X), self.missing_values
+        X, marker = as_table(X), self.missing_values
         if not sparse.issparse(X):
-            return X if pd.isna(marker) else table.blanked(X, _is_marked(X, marker))
+            return X if pd.isna(marker) else blanked(X, _is_marked(X, marker))
         X = sparse.csr_array(X, dtype=float, copy=True)
         X.data[marker == X.data] = np.nan
         if marker == 0:
@@ -142,24 +139,24 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
             )
         return X
 
-    def _filled(self, X: Any, fill: Callable[[Array], Array], form: str) -> Any:
+    def _completed(self, X: Any, fill: Callable[[Array], Array], form: str) -> Any:
         """A copy of the table. Only its incomplete rows are encoded, a chunk at a time."""
         holed = self._with_nan(X)
-        checked = self.ordered(holed)
+        checked = self._checked(holed)
         holed = dense(holed) if sparse.issparse(holed) else holed
         # The known cells come from X itself: through floats, large whole numbers would lose digits.
         unmasked = np.ma.getdata(X) if np.ma.isMaskedArray(X) else X
-        given = holed if sparse.issparse(X) else table.as_table(unmasked)
+        given = holed if sparse.issparse(X) else as_table(unmasked)
         mask, names = np.asarray(pd.isna(holed)), getattr(given, "columns", None)
         if not (rows := np.flatnonzero(mask.any(axis=1))).size:
             return given.copy()
         parts = []
         for chunk in chunks(len(rows), self.rbm_.components_.shape[1]):
-            some = _safe_indexing(checked, rows[chunk])
-            parts.append(self.cells(self.by_chunk(fill, some, self.rbm_.n_components), form))
+            some = self.encoder_.encode(_safe_indexing(checked, rows[chunk]))
+            x = some.in_float64(fill, self.rbm_.n_components)
+            parts.append(self.encoder_.cells(x, self._visible_units(), form))
         cells = [pd.concat(column, ignore_index=True) for column in zip(*parts, strict=True)]
-        order = np.arange(len(cells))[places(names, input_names(self), "X")]
-        return table.with_cells(given, mask, [cells[i] for i in np.argsort(order)])
+        return with_cells(given, mask, cells, places(names, input_names(self), "X"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,5 @@
 """What the two classifiers share: labels, unlabelled rows, and predictions."""
 
-import warnings
-from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +9,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from mnrbm.energy import Array
-from mnrbm.estimators.base import Callback, one_validation_set
 from mnrbm.estimators.dbn import StackEstimator
-from mnrbm.estimators.frames import as_names
-from mnrbm.estimators.selection import Selection, check_weights
+from mnrbm.estimators.measures import class_metrics
+from mnrbm.fitting.loop import Callback, TrainingData
+from mnrbm.inputs.selection import Selection, check_weights
 
 
 class Classifier(ClassifierMixin, StackEstimator):
-    """A subclass supplies `predict_log_proba`, and an `_epochs` that takes `unlabelled`."""
+    """A subclass supplies `_log_probabilities`, and phases that learn from any unlabelled rows."""
 
-    predict_log_proba: Any
+    _log_probabilities: Any
 
     def fit(
         self,
@@ -53,8 +51,18 @@ class Classifier(ClassifierMixin, StackEstimator):
         callback : function, optional
             Called as `callback(model)` after each epoch. Returning `True` stops the fit.
         """
-        state, held_out = self._starting_state(), one_validation_set(validation_data, X_val, y_val)
-        return self.fit_from(state, X, y, held_out, callback, sample_weight, unlabelled=unlabelled)
+        data = TrainingData(X, y, sample_weight, validation_data, unlabelled)
+        return self._fit(data, X_val, y_val, callback)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Rows on the scale of the training data.
+        """
+        return self._log_probabilities(X)
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability of each of `classes_`.
@@ -79,42 +87,19 @@ class Classifier(ClassifierMixin, StackEstimator):
 
     def metrics(self, X: Any, y: Any = None) -> dict[str, Any]:
         """The fraction of rows that are right, in all and for each true label."""
-        return self.metrics_of(self.predict(X), y)
-
-    def metrics_of(self, predicted: Any, y: Any) -> dict[str, Any]:
-        """The same, from labels that it has predicted."""
-        truth, known = as_names(np.asarray(y)), as_names(self.classes_)
-        counts = Counter(truth)
-        right = Counter(
-            a for a, b in zip(truth, as_names(np.asarray(predicted)), strict=True) if a == b
-        )
-        if unknown := sorted(counts.keys() - set(known)):
-            warnings.warn(
-                "Rows whose label the model was not trained on count as mistakes: "
-                f"{sum(counts[name] for name in unknown):,}, such as {unknown[0]!r}.",
-                stacklevel=2,
-            )
-        return {
-            "accuracy": right.total() / len(truth),
-            "n_mistakes": len(truth) - right.total(),
-            "classes": [
-                {"label": name, "n_rows": counts[name], "accuracy": right[name] / counts[name]}
-                for name in known + unknown
-                if name in counts
-            ],
-        }
+        return class_metrics(self.predict(X), y, self.classes_)
 
     def _labelled_sets(
-        self, X: Any, y: Array, weights: Any, unlabelled: Any, validation_data: Any, first: Any
+        self, data: TrainingData, first: Any
     ) -> tuple[Selection, Selection, Selection | None]:
         """The labelled rows, all the rows, and any validation rows. A label becomes its place."""
-        train, every = self._select_both(X, y, weights, unlabelled, first)
+        train, every = self._select_both(data, first)
         if not hasattr(self, "classes_"):
-            self.classes_: Array = np.unique(y)
+            self.classes_: Array = np.unique(data.y)
         train = train._replace(y=self._places(train.y))
         if len(np.unique(train.y)) < 2:
             raise ValueError("y holds only one class. A classifier needs examples of two or more.")
-        watched = self._validation_set(validation_data, lambda y: self._places(as_labels(y)))
+        watched = self._validation_set(data, lambda y: self._places(as_labels(y)))
         return train, every, watched
 
     def _places(self, y: Array) -> Array:

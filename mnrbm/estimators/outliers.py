@@ -7,20 +7,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import OutlierMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from mnrbm.energy import Array
 from mnrbm.engine.resampling import spaced_rows
-from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.checks import check_number
-from mnrbm.estimators.frames import input_names
 from mnrbm.estimators.one_layer import TableLayer
-from mnrbm.estimators.selection import select_rows
-from mnrbm.estimators.trials import some_states, trial
+from mnrbm.fitting.loop import Phase, TrainingData
+from mnrbm.fitting.scores import cell_scores
+from mnrbm.fitting.trials import some_states, trial
+from mnrbm.inputs.arguments import check_number
+from mnrbm.inputs.frames import input_names
+from mnrbm.inputs.selection import select_rows
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.registry import register
 from mnrbm.units.missing import settle
-from mnrbm.units.surprise import free_energy_of
 
 N_FOLDS, ENOUGH_ROWS = 5, 500  # folds are left out in turn, until so many rows have been
 
@@ -61,25 +60,23 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         self.rbm, self.contamination = rbm, contamination
         self.warm_start, self.random_state = warm_start, random_state
 
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
         check_number("contamination", self.contamination, 0)
         if not 0 < self.contamination <= 0.5:
             wanted = f" must be above 0 and at most 0.5, not {self.contamination}."
             raise ArgumentError(Argument("contamination"), wanted)
-        return super()._epochs(X, y, validation_data, sample_weight)
+        return super()._phases(data)
 
-    def _conclude(self, X: Any, sample_weight: Any) -> None:
-        X, _, weights = select_rows(X, None, sample_weight, batch_size=1)
-        oddness = self.rbm_.encoded_energy(X)
-        oddness = oddness if weights is None else oddness[spaced_rows(weights)]
-        self.offset_ = -self._threshold(oddness)
+    def _conclude(self, data: TrainingData) -> None:
+        X, _, weights = select_rows(data.X, None, data.sample_weight, batch_size=1)
+        energies = -self.score_samples(X)
+        energies = energies if weights is None else energies[spaced_rows(weights)]
+        self.offset_ = -self._threshold(energies)
         if not isinstance(self.rbm, FrozenEstimator):
             self.offset_ -= self._optimism(some_states(self.rbm_, X, weights))
 
-    def _threshold(self, oddness: Array) -> float:
-        return float(np.quantile(oddness, 1 - self.contamination, method="inverted_cdf"))
+    def _threshold(self, energies: Array) -> float:
+        return float(np.quantile(energies, 1 - self.contamination, method="inverted_cdf"))
 
     def _optimism(self, x: Array) -> float:
         """How much higher new rows need the threshold than those that a machine has learnt.
@@ -90,9 +87,8 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         for fold in range(N_FOLDS if len(x) >= 2 * N_FOLDS else 0):
             if len(excess) < ENOUGH_ROWS:
                 machine = trial(self.rbm_, x[~(held := np.arange(len(x)) % N_FOLDS == fold)])
-                theta, units = machine.parameters(), machine.units()
-                oddness = free_energy_of(settle(x, theta, units), theta, units)
-                excess += (oddness[held] - self._threshold(oddness[~held])).tolist()
+                energies = machine.free_energy(settle(x, machine))
+                excess += (energies[held] - self._threshold(energies[~held])).tolist()
         share, n_rows = self.contamination, max(1, len(excess))
         chance = 1.5 * np.sqrt(share * (1 - share) / n_rows)
         is_clear = np.count_nonzero(np.greater(excess, 0)) / n_rows > share + chance
@@ -107,8 +103,9 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         X : array or data frame of shape (n_rows, n_features)
             A missing cell stands at its best guess.
         """
-        check_is_fitted(self)
-        return -self.rbm_.encoded_energy(self.ordered(X))
+        X = self._checked(X)
+        energies = self._apply(self._machine().free_energy, X, self.rbm_.n_components)
+        return -energies - self.encoder_.surprises(X).sum(axis=1, dtype=energies.dtype)
 
     def decision_function(self, X: Any) -> Array:
         """`score_samples` less `offset_`, so that an outlier is negative.
@@ -138,8 +135,7 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
         X : array or data frame of shape (n_rows, n_features)
             A missing cell gets 0. A frame gives a frame.
         """
-        check_is_fitted(self)
-        surprise = np.nan_to_num(-self.rbm_.cell_scores(self.ordered(X)))
+        surprise = np.nan_to_num(-cell_scores(self._checked(X), self.encoder_, self._machine()))
         if hasattr(X, "iloc"):
             return pd.DataFrame(surprise, X.index, input_names(self) or X.columns)
         return surprise

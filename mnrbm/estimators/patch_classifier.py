@@ -9,9 +9,9 @@ from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted
 
 from mnrbm.energy import Array
-from mnrbm.estimators.base import Epoch
 from mnrbm.estimators.labelled import Classifier, as_labels
 from mnrbm.estimators.patches import PatchModel
+from mnrbm.fitting.loop import Phase, Record, TrainingData
 from mnrbm.groups.scenes import kernel_ridge, pyramid_scale, similarities
 from mnrbm.io.photos import as_photos
 from mnrbm.registry import register
@@ -48,22 +48,15 @@ class PatchClassifier(Classifier, PatchModel):
         As for `PatchFeatures`.
     """
 
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X : array, or list of images or of paths
-            The photographs.
-        """
+    def _log_probabilities(self, X: Any) -> Array:
         check_is_fitted(self)
         if not hasattr(self, "coef_"):
             raise ValueError("The fit was stopped before it came to the labels. Finish it first.")
         photos = as_photos(X)
         return log_softmax(self._kernel(photos, np.arange(len(photos))) @ self.coef_, axis=1)
 
-    def reopen(self) -> None:
-        super().reopen()
+    def _reopen(self) -> None:
+        super()._reopen()
         self.__dict__.pop("coef_", None)
 
     def _kernel(self, photos: Any, chosen: Array) -> Array:
@@ -73,24 +66,22 @@ class PatchClassifier(Classifier, PatchModel):
         none = np.empty((0, len(landmarks)), np.float32)
         return np.vstack([none, *(similarities(z, landmarks) for z in scaled)])
 
-    def _epochs(
-        self,
-        X: Any,
-        y: Any,
-        validation_data: Any,
-        sample_weight: Any = None,
-        unlabelled: Any = None,
-    ) -> Iterator[Epoch]:
-        photos = as_photos(X)
-        classes, y = np.unique(self._checked_y(photos, y, as_labels), return_inverse=True)
-        if len(classes) < 2:
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        photos, more = as_photos(data.X), data.unlabelled
+        y = self._checked_y(photos, data.y, as_labels)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
             raise ValueError("y holds only one class. A classifier needs examples of two or more.")
-        every = photos if unlabelled is None else [*photos, *as_photos(unlabelled)]
-        self.classes_ = classes
-        yield from super()._epochs(every, None, validation_data, sample_weight)
-        if not hasattr(self, "coef_"):
+        every = photos if more is None else [*photos, *as_photos(more)]
+        yield from super()._phases(data._replace(X=every))
+
+        def learn_labels(n_done: int, optimiser: None) -> tuple[Record, None]:
             self._learn_labels(photos, y)
-            yield Epoch({"phase": "labels", "epoch": 1}, 1)
+            return {"epoch": 1}, None
+
+        if not hasattr(self, "coef_"):  # once more, whenever the layers have trained on
+            n_done = sum(own["phase"] == "labels" for own in self.history_)
+            yield Phase(self, {"phase": "labels"}, n_done + 1, learn_labels, is_last=False)
 
     def _learn_labels(self, photos: Any, y: Array) -> None:
         order = self._sampled(len(photos), len(photos))

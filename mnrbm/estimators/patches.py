@@ -2,20 +2,21 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.energy import Array, hidden_probabilities
+from mnrbm.energy import Array
 from mnrbm.engine.backends import NumpyBackend, threaded_map
 from mnrbm.engine.compiled import fastest
+from mnrbm.engine.gibbs import respond
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.base import Epoch, progress
-from mnrbm.estimators.checks import check_number, is_left
 from mnrbm.estimators.dbn import StackEstimator
 from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.fitting.defaults import PATCH_LAYER
+from mnrbm.fitting.loop import Phase, TrainingData, fitted_state, fresh_state, restore, with_bar
 from mnrbm.groups.patches import (
     BLOCK,
     Whitening,
@@ -26,12 +27,12 @@ from mnrbm.groups.patches import (
     whitening_of,
     windows,
 )
+from mnrbm.inputs.arguments import check_number, is_default
+from mnrbm.inputs.photos import PhotoEncoder
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.io.photos import as_photos, has_colour, name_of, read_photo, with_channels
+from mnrbm.io.photos import as_photos, name_of, read_photo
 from mnrbm.overlap import MixedNorm
 from mnrbm.registry import register
-from mnrbm.stacking import Layer
-from mnrbm.units.gaussian import GaussianUnits
 
 SAMPLED_PHOTOS, MEASURED_PHOTOS = 500, 40
 Encode = Callable[[Array], Array]
@@ -44,19 +45,15 @@ def default_layers() -> list[MixedNormRBM]:
     ]
 
 
-def _left_to_the_recipe(rbm: MixedNormRBM) -> dict[str, Any]:
-    recipe = {
-        "visible": GaussianUnits(0.25),
-        "learning_rate": 0.02,
-        "learning_rate_schedule": "linear",
-        "n_iter": 20,
-    }
-    return {name: value for name, value in recipe.items() if is_left(getattr(rbm, name))}
+def _with_the_recipe(rbm: MixedNormRBM) -> MixedNormRBM:
+    left = {name: value for name, value in PATCH_LAYER.items() if is_default(getattr(rbm, name))}
+    return clone(rbm).set_params(**left)
 
 
 class PatchModel(StackEstimator):
     """RBMs that each read every patch of the image below them."""
 
+    encoder_: PhotoEncoder
     whitenings_: list[Whitening]
 
     def __init__(
@@ -86,12 +83,16 @@ class PatchModel(StackEstimator):
         """
         check_is_fitted(self)
         with threaded_map():
-            return self._maps([image], 0, self._encoders())[1:]
+            return self._maps([image], 0, self._layer_codes())[1:]
 
     @property
     def filters_(self) -> Array:
         filters = self.rbms_[0].components_ @ self.whitenings_[0][2].T
         return filters.reshape(len(filters), self.patch_size, self.patch_size, -1)
+
+    @property
+    def n_channels_(self) -> int:
+        return self.encoder_.n_channels
 
     def reach(self, n_layers: int) -> int:
         """The side of the square of pixels that a unit sees through so many layers."""
@@ -100,31 +101,28 @@ class PatchModel(StackEstimator):
             positions = BLOCK * (positions + BLOCK - 1)
         return self.patch_size + self.stride * (positions - 1)
 
-    def default_rbm(self) -> Any:
+    def _default_rbm(self) -> Any:
         return default_layers()
 
-    def takes_missing(self) -> bool:
+    def _allows_missing(self) -> bool:
         return False
 
-    def check_settings(self) -> None:
-        """Refuse a setting that is wrong whatever the data."""
+    def _check_settings(self) -> None:
         least = {"patch_size": 2, "stride": 1, "n_patches": 2, "max_size": 2}
         for name, low in least.items():
             check_number(name, getattr(self, name), low, whole=True)
         check_number("n_levels", self.n_levels, 1, below=6, whole=True)
         for rbm in self._templates():
-            rbm.check_settings()
+            rbm._check_settings()
 
-    def encode(self, X: Any, layers: list[Layer]) -> Array:
+    def _codes(self, X: Any, depth: int | None = None) -> Array:
+        check_is_fitted(self)
         photos = as_photos(X)
-        return self._features(photos, range(len(photos)), len(layers))
+        return self._features(photos, range(len(photos)), depth)
 
-    def activations_on(self, X: Any) -> list[Array]:
+    def _activations_on(self, X: Any) -> list[Array]:
         return [
-            hidden_probabilities(
-                whitened(self._patches(as_photos(X), depth, is_probe=True), whitening),
-                rbm.parameters(),
-            )
+            rbm._machine().up(whitened(self._patches(as_photos(X), depth, True), whitening))
             for depth, (rbm, whitening) in enumerate(zip(self.rbms_, self.whitenings_, strict=True))
         ]
 
@@ -132,60 +130,51 @@ class PatchModel(StackEstimator):
         patches = self._patches(as_photos(X), 0, is_probe=True)
         return self.rbms_[0].metrics(whitened(patches, self.whitenings_[0]))
 
-    def digestible(self, X: Any) -> Any:
+    def _digestible(self, X: Any) -> Any:
         photos = as_photos(X)
         images = (read_photo(photos, i, self.max_size) for i in range(len(photos)))
         return np.array([(zlib.crc32(image.tobytes()), *image.shape) for image in images])
 
-    def apply(self, *task: Any, **more: Any) -> Array:
+    def _machine(self, *task: Any, **more: Any) -> NoReturn:
         raise ValueError(f"A {type(self).__name__} models patches, and not whole images.")
 
-    sample_means = machine = apply  # type: ignore[assignment]
+    _sample_means = _rows = _machine
 
     def _templates(self) -> list[MixedNormRBM]:
         """An unfitted RBM for each layer, with the recipe for whitened patches."""
-        given = self.default_rbm() if self.rbm is None else self.templates()
+        given = self._default_rbm() if self.rbm is None else self._given_templates()
         if not given or not all(isinstance(rbm, MixedNormRBM) for rbm in given):
             raise ArgumentError(Argument("rbm"), " must be a MixedNormRBM, or a list of them.")
-        return [clone(rbm).set_params(**_left_to_the_recipe(rbm)) for rbm in given]
+        return [*map(_with_the_recipe, given)]
 
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
-        self.check_settings()
-        if sample_weight is not None or validation_data is not None:
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
+        self._check_settings()
+        if data.sample_weight is not None or data.validation is not None:
             raise ValueError(f"A {type(self).__name__} takes no weights or validation data.")
-        photos = as_photos(X)
-        if not hasattr(self, "seed_"):
+        photos = as_photos(data.X)
+        if not hasattr(self, "encoder_"):
             self._begin_on(photos)
         for depth, rbm in enumerate(self._templates()):
-            rbm.random_state = int(random_stream(self.seed_, depth).integers(2**31 - 1))
-            if self.rbms_[depth:]:
-                rbm.set_state(self.rbms_[depth].get_state())
-            if not rbm.has_finished():
-                yield from self._train_layer(rbm, depth, photos)
+            rbm.random_state = self._layer_seed(depth)
+            if has_begun := self.rbms_[depth:]:
+                restore(rbm, fitted_state(self.rbms_[depth]))
+            if not (has_begun and rbm._progress_.is_finished):
+                yield from self._layer_phases(rbm, depth, photos)
 
     def _begin_on(self, photos: Sequence[Any]) -> None:
-        self._begin()
+        self.__dict__.update(fresh_state(self._draw_seed()), rbms_=[], whitenings_=[])
         chosen = self._sampled(len(photos), MEASURED_PHOTOS)
-        is_colour = any(has_colour(read_photo(photos, i, self.max_size)) for i in chosen)
-        self.n_channels_, self.rbms_, self.whitenings_ = 3 if is_colour else 1, [], []
+        self.encoder_ = PhotoEncoder.of(photos, chosen, self.max_size)
 
-    def _train_layer(self, rbm: MixedNormRBM, depth: int, photos: Sequence[Any]) -> Iterator[Epoch]:
+    def _layer_phases(self, rbm: MixedNormRBM, depth: int, photos: Any) -> Iterator[Phase]:
         patches = self._patches(photos, depth)
         whitening = self.whitenings_[depth] if self.rbms_[depth:] else whitening_of(patches)
-
-        def show() -> None:
+        for phase in rbm._phases(TrainingData(whitened(patches, whitening))):
             self.rbms_[depth : depth + 1], self.whitenings_[depth : depth + 1] = [rbm], [whitening]
-
-        for record, total in rbm._epochs(whitened(patches, whitening), None, None):
-            rbm.history_.append(record | {"layer": depth})
-            show()
-            yield Epoch(rbm.history_[-1], total)
-        show()
+            yield phase._replace(position=phase.position | {"layer": depth})
 
     def _sampled(self, n_photos: int, most: int) -> Array:
-        return random_stream(self.seed_).permutation(n_photos)[:most]
+        return random_stream(self._progress_.seed).permutation(n_photos)[:most]
 
     def _patches(self, photos: Sequence[Any], depth: int, is_probe: bool = False) -> Array:
         """Patches from random places in one layer's input, for some of the photographs."""
@@ -193,44 +182,50 @@ class PatchModel(StackEstimator):
             (MEASURED_PHOTOS, 2000) if is_probe else (SAMPLED_PHOTOS, self.n_patches)
         )
         chosen = self._sampled(len(photos), min(n_photos, n_patches))
-        rng, encoders, found = random_stream(self.seed_, 1, depth), self._encoders()[:depth], []
+        rng, codes, found = (
+            random_stream(self._progress_.seed, 1, depth),
+            self._layer_codes()[:depth],
+            [],
+        )
         with threaded_map() as each:
-            inputs = each(lambda i: self._maps(photos, i, encoders)[-1], chosen)
-            for _ in progress(chosen, self.verbose, f"patches for layer {depth}", "image"):
+            inputs = each(lambda i: self._maps(photos, i, codes)[-1], chosen)
+            for _ in with_bar(chosen, self.verbose, f"patches for layer {depth}", "image"):
                 below, size = next(inputs), BLOCK if depth else self.patch_size
                 view = windows(next_input(below) if depth else below, size)
                 rows, columns = rng.integers(view.shape[:2], size=(n_patches // len(chosen), 2)).T
                 found.append(view[rows, columns].reshape(len(rows), -1))
         return np.concatenate(found)
 
-    def _encoders(self) -> list[Encode]:
+    def _layer_codes(self) -> list[Encode]:
         return [*map(group_encoder, self.rbms_, self.whitenings_)]
 
-    def _maps(self, photos: Sequence[Any], index: int, encoders: list[Encode]) -> list[Array]:
+    def _maps(self, photos: Sequence[Any], index: int, codes: list[Encode]) -> list[Array]:
         """A photograph at a standard brightness and contrast, and then each layer's maps."""
-        image = with_channels(read_photo(photos, index, self.max_size), self.n_channels_)
-        least = self.reach(len(self.default_rbm() if self.rbm is None else self.templates()))
+        image = self.encoder_.image(photos, index, self.max_size)
+        least = self.reach(
+            len(self._default_rbm() if self.rbm is None else self._given_templates())
+        )
         if min(image.shape[:2]) < least:
             raise ValueError(
                 f"{name_of(photos, index)} has {image.shape[0]} × {image.shape[1]} pixels, and "
                 f"these layers need {least} × {least}."
             )
-        maps = [(image - image.mean()) / (image.std() or 1)]
-        maps += [convolve(maps[0], self.patch_size, self.stride, own) for own in encoders[:1]]
-        for encode in encoders[1:]:
+        maps = [image]
+        maps += [convolve(maps[0], self.patch_size, self.stride, own) for own in codes[:1]]
+        for encode in codes[1:]:
             maps.append(convolve(next_input(maps[-1]), BLOCK, 1, encode))
         return maps
 
     def _features(self, photos: Sequence[Any], chosen: Any, n_layers: int | None = None) -> Array:
-        encoders, result = self._encoders()[:n_layers], None
+        codes, result = self._layer_codes()[:n_layers], None
 
         def pooled(index: int) -> Array:
-            maps = self._maps(photos, index, encoders)[1:]
+            maps = self._maps(photos, index, codes)[1:]
             return np.hstack([pyramid(own, self.n_levels) for own in maps]).ravel()
 
         with threaded_map() as each:
             rows = each(pooled, chosen)
-            for place in progress(range(len(chosen)), self.verbose, "features", "image"):
+            for place in with_bar(range(len(chosen)), self.verbose, "features", "image"):
                 row = next(rows)
                 result = np.empty((len(chosen), len(row)), np.float32) if result is None else result
                 result[place] = row
@@ -245,14 +240,15 @@ class PatchModel(StackEstimator):
 
 def group_encoder(rbm: MixedNormRBM, whitening: Whitening) -> Encode:
     """From patches to the norm of each group's activations."""
-    (W, _, a), backend = rbm.parameters(), fastest(NumpyBackend(), np.inf)
+    (W, _, a), _, hidden, _ = rbm._machine()
+    backend = fastest(NumpyBackend(), np.inf)
     norm = MixedNorm(rbm.groups_, len(a))
     is_pooled = rbm.groups_ != [[j] for j in range(len(a))]
 
     def encode(patches: Array) -> Array:
         # A group's sum is fastest where each unit's activations lie together.
         p = np.empty((len(patches), len(a)), np.float32, "F" if is_pooled else "C")
-        backend.respond(whitened(patches, whitening), (W, a), p)
+        respond(whitened(patches, whitening), (W, a), hidden, backend, p)
         return norm.norms(p) if is_pooled else p
 
     return encode
@@ -312,7 +308,7 @@ class PatchFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PatchMode
         X : array, or list of images or of paths
             The photographs.
         """
-        return self.encode(X, self.hidden_layers())
+        return self._codes(X)
 
     @property
     def _n_features_out(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.energy import Array, hidden_probabilities
+from mnrbm.energy import Array
 from mnrbm.estimators.one_layer import OneLayer
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.overlap import MixedNorm
@@ -33,7 +33,7 @@ class GroupNorms(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneLayer):
     def __init__(self, rbm: Any = None, *, warm_start: bool = False) -> None:
         self.rbm, self.warm_start = rbm, warm_start
 
-    def default_rbm(self) -> MixedNormRBM:
+    def _default_rbm(self) -> MixedNormRBM:
         return MixedNormRBM(group_size=5, target_activation=0.08)
 
     def transform(self, X: Any) -> Array:
@@ -45,9 +45,9 @@ class GroupNorms(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneLayer):
             Rows on the scale of the training data.
         """
         check_is_fitted(self)
-        theta, n_units = self.rbm_.parameters(), len(self.rbm_.components_)
+        machine, n_units = self._machine(), len(self.rbm_.components_)
         norm = MixedNorm(self.rbm_.groups_, n_units)
-        return self.apply(lambda x: norm.norms(hidden_probabilities(x, theta)), X, n_units)
+        return self._apply(lambda x: norm.norms(machine.up(x)), X, n_units)
 
     @property
     def _n_features_out(self) -> int:

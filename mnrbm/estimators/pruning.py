@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from mnrbm.energy import Array, hidden_probabilities
-from mnrbm.estimators.checks import check_number
+from mnrbm.energy import Array
 from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.fitting.loop import fitted_state, restore
 from mnrbm.groups.pruning import choose_units, fold
+from mnrbm.inputs.arguments import check_number
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.overlap import MixedNorm
 
@@ -43,7 +44,7 @@ def prune(rbm: MixedNormRBM, X: Any, n_components: int) -> MixedNormRBM:
     if n_components < (least := min(map(len, groups))):
         fault = f" is {n_components}, but the smallest group has {least} units."
         raise ArgumentError(Argument("n_components"), fault)
-    p = rbm.apply(lambda x: hidden_probabilities(x, theta), _some_rows(X), n_units)
+    p = rbm._codes(_some_rows(X))
     kept = choose_units(p, theta, groups, n_components)
 
     places = np.cumsum(kept) - 1
@@ -53,13 +54,13 @@ def prune(rbm: MixedNormRBM, X: Any, n_components: int) -> MixedNormRBM:
     if isinstance(rbm.penalty, MixedNorm):
         weights = np.append(rbm.penalty.weights, np.zeros(n_units))[whole]
         small.penalty = MixedNorm(groups, n_kept, weights)
-    small.set_state(copy.deepcopy(rbm.get_state()))
+    restore(small, copy.deepcopy(fitted_state(rbm)))
     W, b, a = fold(theta, kept, p.mean(axis=0))
     small.components_, small.intercept_hidden_ = np.ascontiguousarray(W.T), a
     small.intercept_visible_, small.groups_ = b.astype(W.dtype), copy.deepcopy(groups)
-    small.motion_ = None
-    if hasattr(rbm, "steering_"):
-        small.steering_ = rbm.steering_[0][kept], rbm.penalty_strength_
+    small._progress_.optimiser, small._progress_.is_finished = None, True
+    if hasattr(rbm, "_steering_"):
+        small._steering_ = rbm._steering_[0][kept], rbm.penalty_strength_
     return small
 
 

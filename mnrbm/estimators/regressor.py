@@ -9,18 +9,14 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import assert_all_finite, check_array
 
 from mnrbm.energy import Array
-from mnrbm.estimators.base import Epoch
-from mnrbm.estimators.frames import target_names
 from mnrbm.estimators.measures import regression_scores
-from mnrbm.estimators.network import FOR_OTHER_DATA, Defaults, NetworkEstimator
-from mnrbm.estimators.selection import Selection
-from mnrbm.estimators.tuning import Record
+from mnrbm.estimators.network import NetworkEstimator
+from mnrbm.fitting.loop import Phase, Record, TrainingData
+from mnrbm.inputs.frames import target_names
+from mnrbm.inputs.selection import Selection
 from mnrbm.registry import register
 from mnrbm.units.columns import mean_and_spread
-from mnrbm.units.regression import MODEST_GAIN, squared_error, standardise
-
-# Early stopping ends the fit, so its epochs are many and short.
-REGRESSING_PIXELS = FOR_OTHER_DATA | {"standardize": False, "linear": False}
+from mnrbm.units.regression import squared_error, standardise
 
 
 @register
@@ -103,7 +99,7 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         One entry an epoch, through pre-training and fine-tuning.
     """
 
-    defaults = Defaults("DBNRegressor", REGRESSING_PIXELS, MODEST_GAIN, lone_batch_searches=10)
+    _owner = "DBNRegressor"
     target_mean_: Any
     target_scale_: Any
 
@@ -160,18 +156,16 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         targets = [{"name": name} | regression_scores(*pair) for name, *pair in columns]
         return regression_scores(truth, predicted) | {"targets": targets}
 
-    def _epochs(
-        self, X: Any, y: Any, validation_data: Any, sample_weight: Any = None
-    ) -> Iterator[Epoch]:
+    def _phases(self, data: TrainingData) -> Iterator[Phase]:
         first, backend = self._first_layer()
-        train = self._select(X, first, sample_weight, self._checked_y(X, y, _as_numbers))
+        y = self._checked_y(data.X, data.y, _as_numbers)
+        train = self._select(data.X, first, data.sample_weight, y)
         train = train._replace(y=self._targets(train.y, train.weights))
-        watched = self._validation_set(validation_data, lambda y: self._targets(_as_numbers(y)))
+        watched = self._validation_set(data, lambda y: self._targets(_as_numbers(y)))
         prior = np.zeros(train.y.shape[1], dtype=np.float32)
         parts = yield from self._pretrain(train, train, watched, prior)
-        rows = self._input(parts.train, backend)
-        lesson = self._lesson(rows, parts, np.asarray, squared_error, _judge)
-        yield from self._fine_tune(lesson, self._under_an_output(len(prior)))
+        task = self._task(parts, backend, np.asarray, squared_error, _target_figures)
+        yield from self._fine_tuning(task, len(prior))
 
     def _targets(self, y: Array, weights: Array = None) -> Array:
         """The standardised targets, one column each. The first to arrive fix the standard."""
@@ -191,7 +185,7 @@ def _as_numbers(y: Any) -> Array:
     return check_array(y, ensure_2d=False, dtype=float, ensure_all_finite=False, input_name="y")
 
 
-def _judge(scores: Array, watched: Selection) -> tuple[Array, Record]:
+def _target_figures(scores: Array, watched: Selection) -> tuple[Array, Record]:
     losses, weights = np.square(scores - watched.y).sum(axis=1) / 2, watched.weights
     if len(scores) < 2:  # one row has no variance to explain
         return losses, {}

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.energy import Array
-from mnrbm.estimators.checks import check_choice
 from mnrbm.experiments.intervals import paired_interval
 from mnrbm.experiments.results import read_results
 from mnrbm.experiments.scoring import wrong_rows_key
+from mnrbm.inputs.arguments import check_choice
 from mnrbm.store.writing import PathLike
 
 # Runs are compared only with those that agree in all of these.

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.experiments.runs import file_word
-from mnrbm.store.released import with_added
+from mnrbm.store.released.arguments import with_added
 from mnrbm.store.writing import PathLike, replacing
 
 VERSION = 1

@@ -13,31 +13,18 @@ import pandas as pd
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
-from mnrbm.estimators.checks import check_number
 from mnrbm.experiments.failures import as_failure
 from mnrbm.experiments.provenance import commit
 from mnrbm.experiments.results import read_result, write_result
 from mnrbm.experiments.runs import Run
 from mnrbm.experiments.scoring import as_scoring
 from mnrbm.experiments.workers import Given, on_cluster, on_this_machine
+from mnrbm.inputs.arguments import check_number
 from mnrbm.io.datasets import Dataset, load_dataset
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.store.identity import data_digest, differences
-from mnrbm.store.released import warn_of_papers_rate, with_papers_rate
+from mnrbm.store.released.unfinished import runs_as_begun
 from mnrbm.store.writing import PathLike
-
-
-def as_begun(runs: Sequence[Run], out: Path) -> Sequence[Run]:
-    """The runs, all with the paper's rate for persistent chains if a result in `out` had it."""
-    earlier = [replace(run, estimator=with_papers_rate(run.estimator)) for run in runs]
-    for run, other in zip(runs, earlier, strict=True):
-        path = out / f"{run.name}.json"
-        if not path.exists() or run.settings == other.settings:
-            continue
-        if not differences(read_result(path).get("settings"), other.settings):
-            warn_of_papers_rate(out)
-            return earlier
-    return runs
 
 
 def unfinished(runs: Sequence[Run], out: Path) -> list[Run]:
@@ -73,7 +60,7 @@ def execute(
     out.mkdir(parents=True, exist_ok=True)
     failures, work = {}, []
     unreadable: dict[str, str] = {}  # a download that has failed is not tried for every run
-    for run in unfinished(as_begun(runs, out), out):
+    for run in unfinished(runs_as_begun(runs, out, read_result), out):
         assert run.data is not None
         if (loader := repr(run.data)) not in unreadable:
             try:

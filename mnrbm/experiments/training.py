@@ -3,7 +3,6 @@
 import hashlib
 import json
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,13 @@ from sklearn.base import clone
 
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.base import Model
-from mnrbm.estimators.selection import hold_out
 from mnrbm.experiments.runs import Run
+from mnrbm.inputs.selection import hold_out
 from mnrbm.io.datasets import Dataset
 from mnrbm.store.checkpoints import fit_resumable
-from mnrbm.store.code import CODE
-from mnrbm.store.identity import LEFT, identity
-from mnrbm.store.released import without, without_added
+from mnrbm.store.identity import identity
+from mnrbm.store.released.arguments import without_added
+from mnrbm.store.released.unfinished import adopt_checkpoint
 
 CHECKPOINT_INTERVAL = 20.0  # seconds
 
@@ -67,10 +66,7 @@ def fit_timed(
     fit = without_added(identity(model, X, y, held_out, None, unlabelled))
     path = folder / _checkpoint_name(fit)
     folder.mkdir(parents=True, exist_ok=True)
-    for lacking in [LEFT], [LEFT, CODE]:  # earlier releases named it without regard to these
-        if not path.exists():
-            with suppress(FileNotFoundError):
-                (folder / _checkpoint_name(without(fit, *lacking))).replace(path)
+    adopt_checkpoint(fit, lambda described: folder / _checkpoint_name(described))
     options: dict[str, Any] = {"callback": Stopwatch(), "interval": CHECKPOINT_INTERVAL}
     options |= {"validation_data": held_out, "unlabelled": unlabelled}
     return fit_resumable(model, X, y, path, **options).history_, path

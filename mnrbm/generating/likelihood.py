@@ -1,5 +1,5 @@
 # Exported from book/generating/likelihood.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 2ed1efde20
+# Digest, by which an edit of this file is noticed: a00812441c
 """Judging a model."""
 
 from typing import NamedTuple
@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from mnrbm.energy import Array, Parameters, all_states, free_energy, sigmoid, softplus
+from mnrbm.energy import Array, Parameters, sigmoid, softplus
 from mnrbm.markov_chains import bernoulli
+from mnrbm.units.machine import Machine, block_gibbs, state_blocks
 
 
-def exact_log_partition(theta: Parameters) -> float:
-    """log Z, by listing the states of the smaller layer and summing the other one out."""
-    W, b, a = (part.astype(float) for part in theta)
-    theta = Parameters(W, b, a) if len(b) <= len(a) else Parameters(W.T, a, b)
-    n_listed = len(theta.visible_bias)
-    heads, tails = all_states(max(0, n_listed - 8)), all_states(min(8, n_listed))
-    blocks = (np.hstack([np.tile(head, (len(tails), 1)), tails]) for head in heads)
-    return float(logsumexp([logsumexp(-free_energy(block, theta)) for block in blocks]))
+def n_listed(machine: Machine) -> float:
+    """The units that a list of its visible states has. Only a binary layer can be listed."""
+    return len(machine.theta.visible_bias) if machine.visible.is_binary else np.inf
+
+
+def exact_log_partition(machine: Machine) -> float:
+    """log Z, by listing the states of the smaller binary layer and summing the other one out."""
+    machine = min(machine, machine.turned(), key=n_listed).in_float64()
+    blocks = state_blocks(len(machine.theta.visible_bias))
+    return float(logsumexp([logsumexp(-machine.free_energy(block)) for block in blocks]))
 
 
 def ais_log_weights(
@@ -32,8 +35,8 @@ def ais_log_weights(
         before, beta, z = (k - 1) / n_steps, k / n_steps, x @ W + a
         log_weights += (beta - before) * (x @ (b - base_bias))
         log_weights += (softplus(beta * z) - softplus(before * z)).sum(axis=1, dtype=float)
-        h = bernoulli(sigmoid(beta * z), rng)
-        x = bernoulli(sigmoid(beta * (h @ W.T + b) + (1 - beta) * base_bias), rng)
+        model = Parameters(beta * W, beta * b + (1 - beta) * base_bias, beta * a)
+        x = block_gibbs(x, Machine(model), rng, p=sigmoid(beta * z))
     return log_weights
 
 

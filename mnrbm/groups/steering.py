@@ -1,5 +1,5 @@
 # Exported from book/groups/steering.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: dc55a5b327
+# Digest, by which an edit of this file is noticed: 7c63394171
 """Steering sparsity."""
 
 import math
@@ -42,12 +42,12 @@ class Steered:
         return self.strength * self.penalty.value(p)
 
     def gradient(self, p: Array) -> Array:
-        """The push on this batch. Each call is also one step of the controller."""
+        """The gradient for this batch. Each call is also one step of the controller."""
         means = p.mean(0)
         delta = log_error(float(means.mean()), self.target)
         charge = self.strength * self.penalty.gradient(p) + max(delta, 0)
-        push = exposures(self.unit_means, self.target) * charge + min(delta, 0)
+        gradient = exposures(self.unit_means, self.target) * charge + min(delta, 0)
         moved = self.strength * math.exp(GAIN * delta)
         self.strength = min(max(moved, LEAST_STRENGTH), MOST_STRENGTH)
         self.unit_means = self.unit_means + min(1, len(p) / MEMORY) * (means - self.unit_means)
-        return push
+        return gradient

@@ -120,9 +120,10 @@ def filters(
     peaks = np.abs(weights).max(axis=1, keepdims=True)
     scaled = weights / np.where(peaks > 0, peaks, 1)
     is_square = math.isqrt(weights.shape[1]) ** 2 == weights.shape[1]
-    is_table = hasattr(rbm, "columns_") or (hasattr(rbm, "visible_names_") and not is_square)
-    if is_table and image_shape is None:
-        return draw_table(ax, rbm, scaled, None if groups is None else np.concatenate(groups))
+    columns = getattr(rbm, "columns_", [])
+    if image_shape is None and (columns or (hasattr(rbm, "visible_names_") and not is_square)):
+        units = None if groups is None else np.concatenate(groups)
+        return draw_table(ax, rbm, columns, scaled, units)
     if groups is None:
         layout = getattr(rbm, "groups_", None) or ring_groups(len(weights), 20)
         groups = [group[:20] for group in layout[:6]]

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mnrbm.energy import Array
-from mnrbm.estimators.table import blocks_of
 from mnrbm.plots.style import as_text
 
 MOST_UNITS, MOST_BANDS, MOST_NAMES = 20, 4, 40
@@ -15,12 +14,12 @@ COLOURS: dict[str, Any] = {"vmin": -1, "vmax": 1, "aspect": "auto", "interpolati
 COLOURS["cmap"] = mpl.colormaps["RdBu_r"].with_extremes(bad="white")
 
 
-def draw_table(ax: Axes, rbm: Any, scaled: Array, units: Array) -> Axes:
+def draw_table(ax: Axes, rbm: Any, columns: list[Any], scaled: Array, units: Array) -> Axes:
     """Draw the `scaled` weights of these hidden units, or of the strongest."""
     strongest = np.argsort(-np.linalg.norm(rbm.components_, axis=1))
-    if letters := _alphabet(getattr(rbm, "columns_", [])):
+    if letters := _alphabet(columns):
         units = strongest[:MOST_BANDS] if units is None else units
-        return _sequence(ax, scaled[units], units, rbm.columns_, letters)
+        return _sequence(ax, scaled[units], units, rbm.encoder_, letters)
     units = strongest[:MOST_UNITS] if units is None else units
     shown = np.sort(np.argsort(-np.linalg.norm(rbm.components_[units], axis=0))[:MOST_NAMES])
     names = np.array([*map(as_text, rbm.visible_names_)])
@@ -40,9 +39,10 @@ def _alphabet(columns: list[dict[str, Any]]) -> list[Any]:
     return sorted(letters, key=str) if is_shared else []
 
 
-def _sequence(ax: Axes, weights: Array, units: Array, columns: Any, letters: list[Any]) -> Axes:
+def _sequence(ax: Axes, weights: Array, units: Array, table: Any, letters: list[Any]) -> Axes:
+    columns = table.columns
     bands = np.full((len(units), len(letters) + 1, len(columns)), np.nan)  # the last is a gap
-    for place, (block, column) in enumerate(blocks_of(weights, columns)):
+    for place, (block, column) in enumerate(table.blocks(weights)):
         levels = column["levels"][-block.shape[1] :]
         bands[:, [letters.index(level) for level in levels], place] = block
     lines = bands.reshape(-1, len(columns))[:-1]

@@ -40,7 +40,7 @@ def topics(
         Where to draw. By default on a new figure. It is returned.
     """
     first = next(iter(layers_of(rbm)), None)
-    if first is None or not first.reads_counts():
+    if first is None or first.data_kind_ != "counts":
         raise ValueError("topics needs a model that was fitted with visible='counts'.")
     names, frequencies = np.asarray(words), np.exp(first.base_log_odds_)
     if names.shape != frequencies.shape:

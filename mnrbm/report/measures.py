@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils import get_tags
 
-from mnrbm.estimators.frames import as_names, target_names
 from mnrbm.estimators.measures import layer_measures
+from mnrbm.inputs.frames import as_names, target_names
 from mnrbm.io.errors import BLANK, Argument, ArgumentError
 from mnrbm.report.parts import Part
 

@@ -5,7 +5,9 @@ from typing import Any
 import jinja2
 from sklearn.base import is_classifier, is_regressor
 
-from mnrbm.estimators.frames import input_names, target_names
+from mnrbm.estimators.base import layer_sizes
+from mnrbm.estimators.generation import layers_of
+from mnrbm.inputs.frames import input_names, target_names
 from mnrbm.plots.pictures import grey_filters
 from mnrbm.report import measures, sections
 from mnrbm.report.parts import Part
@@ -31,7 +33,7 @@ def render(
     settings: list[tuple[str, Any]],
 ) -> str:
     """The page for a model called `name`, and for the rows of `source` if there are any."""
-    rbms, shape = model.layers(), preparation.get("size")
+    rbms, shape = layers_of(model), preparation.get("size")
     features = input_names(model, preparation)
     pictures = rbms[0].components_.reshape(-1, *shape) if shape else grey_filters(model)
     found: dict[str, Any] = {}
@@ -46,7 +48,7 @@ def render(
         estimator=type(model).__name__,
         n_inputs=getattr(model, "n_features_in_", None),
         columns=features,
-        layer_sizes=[len(bias) for _, bias in model.hidden_layers()],
+        layer_sizes=layer_sizes(model),
         n_classes=len(model.classes_) if is_classifier(model) else None,
         n_targets=len(target_names(model)) if is_regressor(model) else None,
         is_fine_tuned=hasattr(model, "dbn_"),

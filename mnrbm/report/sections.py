@@ -9,11 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mnrbm import plots
-from mnrbm.engine.batches import to_unit
-from mnrbm.estimators.frames import as_names, target_names
-from mnrbm.estimators.measures import layer_activations
+from mnrbm.estimators.measures import class_metrics, layer_activations
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.table import unit_names
+from mnrbm.inputs.frames import as_names, target_names
 from mnrbm.io.photos import read_photo, with_channels
 from mnrbm.report import measures
 from mnrbm.report.parts import Part
@@ -46,7 +44,7 @@ def classification(model: Any, part: Part, shape: Shape | None) -> Section:
     def mistake(i: int) -> dict[str, Any]:
         found = {"name": names[i], "true": truth[i], "predicted": predicted[i], "sure": sure[i]}
         if shape:
-            pixels = to_unit(np.asarray(part.X[i : i + 1]), model.input_range_, np.float32)
+            pixels = model.encoder_.as_images(np.asarray(part.X[i : i + 1], float))
             found["picture"] = tile_uri(pixels.reshape(shape), "gray")
         elif part.X.ndim == 1:
             grey = with_channels(read_photo(part.X, i, THUMBNAIL), 1)
@@ -54,7 +52,7 @@ def classification(model: Any, part: Part, shape: Shape | None) -> Section:
         return found
 
     return {
-        "metrics": model.metrics_of(predicted, part.y),
+        "metrics": class_metrics(predicted, part.y, model.classes_),
         "confusion": confusion(truth, predicted, as_names(model.classes_)),
         "named_by": heading,
         "mistakes": [mistake(i) for i in worst[:MAX_MISTAKES]],
@@ -135,7 +133,7 @@ def weights(rbm: MixedNormRBM, features: Any) -> Section:
     strength = np.linalg.norm(rbm.components_, axis=0)
     shown = np.sort(np.argsort(-strength)[:MAX_FEATURES])
     features = features or [f"feature {i}" for i in range(rbm.n_features_in_)]
-    features = unit_names(rbm.columns_, features) if hasattr(rbm, "columns_") else features
+    features = rbm.encoder_.unit_names(features)
     names = [features[i] for i in shown]
     peak = float(np.abs(rbm.components_[np.ix_(np.concatenate(groups), shown)]).max()) or 1
 

@@ -16,7 +16,7 @@ from mnrbm.io.arrays import read_npy
 from mnrbm.io.files import zip_members
 from mnrbm.store.writing import PathLike, replacing
 
-FORMAT, VERSION = "mnrbm", 1
+FORMAT, VERSION = "mnrbm", 2
 
 
 def digest(array: np.ndarray) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 
 from sklearn.utils.validation import has_fit_parameter
 
-from mnrbm.estimators.base import Callback
+from mnrbm.fitting.loop import Callback, TrainingData, fitted_state, train
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.store.encoding import stored_class
-from mnrbm.store.identity import describe, differences, identity
+from mnrbm.store.identity import differences, identity
 from mnrbm.store.kinds import Kind, kind_of, occupied
 from mnrbm.store.models import read_model, write_model
-from mnrbm.store.released import warn_of_papers_rate, with_papers_rate
+from mnrbm.store.released.unfinished import carries_on_as_begun
 from mnrbm.store.writing import PathLike, is_stream
 
 
@@ -71,8 +71,7 @@ def fit_resumable(
         The same object, fitted.
     """
     stored_class(model)
-    more_data = {} if unlabelled is None else {"unlabelled": unlabelled}
-    if more_data and not has_fit_parameter(model, "unlabelled"):
+    if unlabelled is not None and not has_fit_parameter(model, "unlabelled"):
         raise ArgumentError(Argument("unlabelled"), f" is no argument of a {type(model).__name__}.")
     path, wanted = Path(path), identity(model, X, y, validation_data, sample_weight, unlabelled)
     if is_stream(path):
@@ -81,16 +80,11 @@ def fit_resumable(
     if found is Kind.CHECKPOINT:
         stored, header = read_model(path)
         changed = differences(header["checkpoint"], wanted)
-        if changed == ["n_iter"] and model.extends(stored):
-            stored.reopen()
-        elif changed:
-            earlier = with_papers_rate(model)
-            wanted["settings"] = describe(earlier)
-            if differences(header["checkpoint"], wanted):
-                raise other_fit(path, changed)
-            warn_of_papers_rate(path)
-            model.set_params(**earlier.get_params(deep=False))
-        fitted = stored.get_state()
+        if changed == ["n_iter"] and model._extends(stored):
+            stored._reopen()
+        elif changed and not carries_on_as_begun(model, header["checkpoint"], wanted, path):
+            raise other_fit(path, changed)
+        fitted = fitted_state(stored)
     elif found and not force:
         raise occupied(str(path), Kind.CHECKPOINT, found)
     due = 0.0
@@ -103,6 +97,6 @@ def fit_resumable(
             due = time.monotonic() + interval
         return answer
 
-    model.fit_from(fitted, X, y, validation_data, checkpoint, sample_weight, **more_data)
+    train(model, fitted, TrainingData(X, y, sample_weight, validation_data, unlabelled), checkpoint)
     write_model(model, path, checkpoint=wanted)
     return model

@@ -13,11 +13,12 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from mnrbm.estimators.base import Model
-from mnrbm.registry import REGISTRY, is_ours, is_registered, stored_name
+from mnrbm.fitting.loop import fitted_state, restore
+from mnrbm.registry import MIGRATIONS, REGISTRY, is_ours, is_registered, stored_name
 from mnrbm.store.archive import digest
-from mnrbm.store.released import OLD_FORMS, upgraded
+from mnrbm.store.released.names import OLD_FORMS, RENAMED
 
-TAKES_CODE = ("groups", "penalty", "sampler", "visible")  # a user knows that code is not saved
+TAKES_CODE = ("groups", "penalty", "sampler", "visible", "hidden")  # which no file holds
 Arrays = dict[str, np.ndarray]
 
 
@@ -33,7 +34,7 @@ class Unsaved:
             "it again, or to use that part, first give it back with set_params."
         )
 
-    value = gradient = run = mean = draw = energy = __call__
+    value = gradient = run = mean = draw = energy = respond = log_sum = slope = __call__
 
 
 def name_of(code: Any) -> str:
@@ -127,7 +128,7 @@ def _encode_model(model: Any, arrays: Arrays, losses: list[str]) -> list[Any]:
         key: encode(getattr(model, key), arrays, None if key in TAKES_CODE else losses)
         for key in kind._get_param_names()
     }
-    return [name, {"dict": settings}, encode(model.get_state(), arrays, losses)]
+    return [name, {"dict": settings}, encode(fitted_state(model), arrays, losses)]
 
 
 def decode(value: Any, arrays: Arrays) -> Any:
@@ -162,12 +163,15 @@ def decode(value: Any, arrays: Arrays) -> Any:
 def _registered(name: str) -> Any:
     if name not in REGISTRY and "." in name:
         raise ValueError(f"The file holds a {name}. Import the module that registers it first.")
-    return REGISTRY[name]
+    return REGISTRY[RENAMED.get(name, name)]
 
 
 def _model(kind: Any, settings: dict[str, Any], fitted: dict[str, Any]) -> Any:
-    model = kind(**upgraded(kind, settings))
-    model.set_state({key: value for key, value in fitted.items() if key.endswith("_")})
-    for rbm in model.layers():
-        rbm.units()  # refuses a kind that is unknown here
+    state = settings | {key: value for key, value in fitted.items() if key.endswith("_")}
+    for migrate in MIGRATIONS:
+        state = migrate(kind, state)
+    model = kind(**{key: value for key, value in state.items() if not key.endswith("_")})
+    restore(model, {key: value for key, value in state.items() if key.endswith("_")})
+    for rbm in model._layers():
+        rbm.encoder_.units()  # refuses a kind that is unknown here
     return model

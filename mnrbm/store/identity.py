@@ -4,23 +4,43 @@ import functools
 import hashlib
 import inspect
 import json
+from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.frozen import FrozenEstimator
 
 from mnrbm.engine.batches import chunks
 from mnrbm.estimators.base import Model
+from mnrbm.estimators.dbn import DBN
+from mnrbm.estimators.joint import JointModel
+from mnrbm.estimators.network import NetworkEstimator
+from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.fitting.defaults import arguments_of, recipe_of, resolve
+from mnrbm.inputs.arguments import is_default
+from mnrbm.inputs.look import recipe_asked_by
 from mnrbm.registry import is_ours
 from mnrbm.store.archive import digest
 from mnrbm.store.code import CODE, code_digest
 from mnrbm.store.encoding import name_of
-from mnrbm.store.released import AS_TRAINED, OLD_VALUES, centred_alike
+from mnrbm.store.released.arguments import PAPERS_RECIPE, comparable
 
 LEFT = "left to the data"
+# How a network's settings are described while the data decide them.
+OF_A_CLASSIFIER = {
+    "hidden_layer_sizes": (500, 500, 2000),
+    "early_stopping": False,
+    "validation_fraction": 0.1,
+    "linear": False,
+}
+OF_A_REGRESSOR = OF_A_CLASSIFIER | {
+    "hidden_layer_sizes": (100,),
+    "early_stopping": True,
+    "validation_fraction": 0.2,
+}
 
 
 def describe(value: Any, depth: int = 2) -> Any:
@@ -44,9 +64,7 @@ def describe(value: Any, depth: int = 2) -> Any:
     if isinstance(value, FrozenEstimator):
         return describe(value.estimator)
     if isinstance(value, BaseEstimator):
-        settings = value.described_params() if isinstance(value, Model) else value.get_params(False)
-        if isinstance(value, Model):  # a value that the data choose is not the same as one given
-            settings |= {LEFT: [name for name in settings if value.leaves_to_the_data(name)]}
+        settings = _settings_of(value) if isinstance(value, Model) else value.get_params(False)
         return {"class": name_of(value)} | describe(settings) | _code_of(type(value))
     if isinstance(value, functools.partial):
         return describe([value.func, value.args, value.keywords], depth)
@@ -70,6 +88,30 @@ def describe(value: Any, depth: int = 2) -> Any:
     return {"class": name_of(value), "state": state} | _code_of(code)
 
 
+def _settings_of(model: Any) -> dict[str, Any]:
+    """A model's settings before any data are seen. `LEFT` names those that the data will choose."""
+    settings, given = model.get_params(deep=False), arguments_of(model)
+    by_data: Any = ("hidden_layer_sizes", "learning_rate") if isinstance(model, JointModel) else ()
+    if isinstance(model, MixedNormRBM):
+        recipe = resolve(model, recipe_of(model, recipe_asked_by(model.visible)), {})
+        named = "persistent", *PAPERS_RECIPE
+        settings |= {name: given[name] for name in MixedNormRBM._get_param_names()}
+        settings |= {name: recipe[name] for name in recipe.keys() & {"center", *named}}
+        if model.visible is None:
+            settings["visible"], by_data = "binary", ("visible", *named)
+    if isinstance(model, NetworkEstimator):
+        by_data = OF_A_REGRESSOR if is_regressor(model) else OF_A_CLASSIFIER
+        settings |= {name: value for name, value in by_data.items() if is_default(given[name])}
+        settings["precision"] = resolve(model, recipe_of(model, "pixels"), {})["precision"]
+        # A given stack's weights matter, and not how it got them.
+        stack = getattr(model.pretrained, "estimator", model.pretrained)
+        is_fitted = isinstance(stack, DBN) and stack.__sklearn_is_fitted__()
+        settings["pretrained"] = stack.hidden_layers() if is_fitted else None
+    if isinstance(given.get("class_weight"), Mapping):  # a key that was not stored would be missed
+        settings["class_weight"] = sorted(model.class_weight.items(), key=lambda pair: str(pair[0]))
+    return settings | {LEFT: [k for k in settings if k in by_data and is_default(given[k])]}
+
+
 def _code_of(value: Any) -> dict[str, str]:
     return {CODE: found} if (found := code_digest(value)) else {}
 
@@ -84,9 +126,7 @@ def _globals_of(function: Any) -> list[Any]:
 def differences(stored: Any, current: Any, name: str = "") -> list[str]:
     """The settings that differ. One that `stored` lacks counts only if it is an added one."""
     if isinstance(stored, dict) and isinstance(current, dict):
-        old = OLD_VALUES | {k: v for k, v in AS_TRAINED.items() if current.get(k) == v}
-        stored = stored | {key: old[key] for key in old if key in current.keys() - stored}
-        stored = centred_alike(stored, current)
+        stored = comparable(stored, current)
         names = {CODE: f"the code of {stored.get('class')}"}
         left = {*stored.get(LEFT, ())} ^ {*current.get(LEFT, ())} if LEFT in stored else set()
         stored = {key: stored[key] for key in stored if key != LEFT} | dict.fromkeys(left, LEFT)
@@ -131,7 +171,7 @@ def identity(
 ) -> dict[str, Any]:
     """What two fits must share if one is to carry on from the other."""
     held_out = validation_data if isinstance(validation_data, tuple) else (validation_data,)
-    X, unlabelled = (rows if rows is None else model.digestible(rows) for rows in (X, unlabelled))
+    X, unlabelled = (rows if rows is None else model._digestible(rows) for rows in (X, unlabelled))
     data = data_digest(X, y, *held_out)
     if sample_weight is not None:
         data = data_digest(data, sample_weight)

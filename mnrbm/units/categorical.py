@@ -1,5 +1,5 @@
 # Exported from book/units/categorical.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: d82052e11b
+# Digest, by which an edit of this file is noticed: a265376fc8
 """Categorical units, and whole tables."""
 
 import copy
@@ -109,6 +109,13 @@ class TableUnits(Units):
 
     def base_bias(self, mean: Array, n_rows: int) -> Array:
         return self.by_part("base_bias", mean, n_rows).astype(np.float32)
+
+    def offset(self, mean: Array) -> Array:
+        """A column that learns its variance is not centred, since that is its spread about 0."""
+        offset = mean.copy()
+        for places, units in self.parts.values():
+            offset[places] *= not len(units.variance)
+        return offset
 
     def own_energy(self, x: Array) -> Array:
         return sum(units.own_energy(x[..., places]) for places, units in self.parts.values())

@@ -1,5 +1,5 @@
 # Exported from book/units/columns.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 475541fc99
+# Digest, by which an edit of this file is noticed: 34ee51f886
 """Columns as they come."""
 
 from collections.abc import Sequence
@@ -21,18 +21,18 @@ def mean_and_spread(y: Array, weights: Array = None) -> tuple[Array, Array]:
     return mean, np.sqrt(np.average((y - mean) ** 2, axis=0, weights=weights))
 
 
-Bend = list[float] | None  # the origin and the width
+Transform = list[float] | None  # the origin and the width
 
 
-def bent(y: Array, bend: Bend) -> Array:
-    return y if bend is None else np.arcsinh((y - bend[0]) / bend[1])
+def transformed(y: Array, transform: Transform) -> Array:
+    return y if transform is None else np.arcsinh((y - transform[0]) / transform[1])
 
 
-def unbent(t: Array, bend: Bend) -> Array:
-    return t if bend is None else bend[0] + bend[1] * np.sinh(t)
+def untransformed(t: Array, transform: Transform) -> Array:
+    return t if transform is None else transform[0] + transform[1] * np.sinh(t)
 
 
-def choose_bend(y: Array, weights: Array) -> Bend:
+def choose_transform(y: Array, weights: Array) -> Transform:
     """The transform under which a column of three or more values is clearly most Gaussian."""
     levels = [0, 0.25, 0.5, 0.75, 1]
     low, lower, median, upper, high = np.quantile(y, levels, weights=weights, method="inverted_cdf")
@@ -41,10 +41,10 @@ def choose_bend(y: Array, weights: Array) -> Bend:
     for origin in low, median, high:
         gap = np.abs(y - origin)[y != origin].min()
         for width in np.maximum(gap, (upper - lower or spread) * np.array([0.03, 0.1, 0.3, 1, 3])):
-            t = bent(y, bend := [float(origin), float(width)])
+            t = transformed(y, transform := [float(origin), float(width)])
             slope = np.average(np.log(width * np.cosh(t)), weights=weights)
             if (cost := np.log(mean_and_spread(t, weights)[1]) + slope) < least:
-                best, least = bend, cost
+                best, least = transform, cost
     return best
 
 
@@ -72,14 +72,15 @@ class GaussianColumns(GaussianUnits, Kind):
 
     @staticmethod
     def describe(cells: Array, weights: Array) -> Column:
-        bend = choose_bend(cells, weights)
-        center, scale = map(float, mean_and_spread(bent(cells, bend), weights))
+        transform = choose_transform(cells, weights)
+        center, scale = map(float, mean_and_spread(transformed(cells, transform), weights))
         edges, is_whole = [float(cells.min()), float(cells.max())], not (cells % 1).any()
-        return {"bend": bend, "center": center, "scale": scale, "edges": edges, "whole": is_whole}
+        scaling = {"transform": transform, "center": center, "scale": scale}
+        return scaling | {"edges": edges, "whole": is_whole}
 
     @staticmethod
     def encode(cells: Array, column: Column) -> Array:
-        t = bent(cells[:, None], column.get("bend"))
+        t = transformed(cells[:, None], column.get("transform"))
         return ((t - column["center"]) / column["scale"]).clip(-FARTHEST, FARTHEST)
 
     @staticmethod
@@ -87,23 +88,24 @@ class GaussianColumns(GaussianUnits, Kind):
         t = column["center"] + column["scale"] * x[:, 0].astype(float)
         if "edges" not in column:
             return t
-        reach = (
-            np.add(column["edges"], [-0.5, 0.5]) if column["whole"] else np.array(column["edges"])
-        )
-        y = unbent(reflected(t, *bent(reach, column["bend"])), column["bend"])
+        transform, margin = column["transform"], 0.5 * column["whole"]
+        low, high = transformed(np.add(column["edges"], [-margin, margin]), transform)
+        y = untransformed(reflected(t, low, high), transform)
         return (y.round() if column["whole"] else y).clip(*column["edges"])
 
     def expect(self, mean: Array, column: Column) -> Array:
         t = column["center"] + column["scale"] * mean[:, 0].astype(float)
-        if bend := column.get("bend"):
-            t = t.clip(*bent(np.array(column["edges"]), bend))
-            t = bend[0] + bend[1] * np.exp(column["scale"] ** 2 * self.variance[0] / 2) * np.sinh(t)
+        if transform := column.get("transform"):
+            t = t.clip(*transformed(np.array(column["edges"]), transform))
+            origin, width = transform
+            t = origin + width * np.exp(column["scale"] ** 2 * self.variance[0] / 2) * np.sinh(t)
         return t.clip(*column.get("edges", (-np.inf, np.inf)))
 
     @staticmethod
     def log_stretch(x: Array, column: Column) -> Array:
-        t, bend = column["center"] + column["scale"] * x[:, 0], column.get("bend")
-        return np.log(column["scale"] * (bend[1] * np.cosh(t) if bend else np.ones(len(x))))
+        t, transform = column["center"] + column["scale"] * x[:, 0], column.get("transform")
+        slope = transform[1] * np.cosh(t) if transform else np.ones(len(x))
+        return np.log(column["scale"] * slope)
 
     def values(self, weights: Array, bias: Array) -> tuple[Array, Array]:
         variance, deviation = self.variance[0], self.variance[0] ** 0.5
@@ -113,32 +115,31 @@ class GaussianColumns(GaussianUnits, Kind):
         return grid[:, None], np.full(len(grid), deviation)
 
 
-def heap_of(cells: Array, weights: Array) -> float | None:
+def spike_of(cells: Array, weights: Array) -> float | None:
     """The value, if any, that holds a tenth of a column and three times as much as any other."""
     values, places = np.unique(cells, return_inverse=True)
     counts = np.bincount(places, weights)
     second, first = np.sort(counts)[-2:]
-    return (
-        float(values[counts.argmax()]) if first >= max(3 * second, counts.sum() / 10, 5) else None
-    )
+    stands_out = first >= max(3 * second, counts.sum() / 10, 5)
+    return float(values[counts.argmax()]) if stands_out else None
 
 
 def paired(flags: Array, numbers: Array) -> Array:
     return np.stack([flags, numbers], axis=-1).reshape(*flags.shape[:-1], -1)
 
 
-def off_the_heap(x: Array) -> Array:
+def slab_mean(x: Array) -> Array:
     """From the means of pairs, the mean of each number given that its flag is on."""
     return x[..., 1::2] / np.maximum(x[..., ::2], 1e-20)
 
 
 @register
-class HeapedColumns(GaussianColumns):
+class ZeroInflatedColumns(GaussianColumns):
     """Columns in which one value is common, and the others are as in a Gaussian column."""
 
     name = "heaped"
 
-    def log_odds_off(self, u: Array) -> Array:
+    def slab_log_odds(self, u: Array) -> Array:
         return u[..., ::2] + self.variance * u[..., 1::2] ** 2 / 2
 
     def own_energy(self, x: Array) -> Array:
@@ -146,15 +147,15 @@ class HeapedColumns(GaussianColumns):
         return super().own_energy(x[..., 1::2]) + cancelling.sum(axis=-1)
 
     def respond(self, u: Array) -> Array:
-        p = sigmoid(self.log_odds_off(u))
+        p = sigmoid(self.slab_log_odds(u))
         return paired(p, p * self.variance * u[..., 1::2])
 
     def draw(self, mean: Array, rng: np.random.Generator) -> Array:
         flags = bernoulli(mean[:, ::2], rng)
-        return paired(flags, flags * super().draw(off_the_heap(mean), rng))
+        return paired(flags, flags * super().draw(slab_mean(mean), rng))
 
     def log_sum(self, u: Array) -> Array:
-        return softplus(self.log_odds_off(u)).sum(axis=-1)
+        return softplus(self.slab_log_odds(u)).sum(axis=-1)
 
     def base_bias(self, mean: Array, n_rows: int) -> Array:
         return paired(log_odds(mean[::2], n_rows), np.zeros(len(mean) // 2, np.float32))
@@ -169,21 +170,21 @@ class HeapedColumns(GaussianColumns):
     @staticmethod
     def describe(cells: Array, weights: Array) -> Column:
         values, places = np.unique(cells, return_inverse=True)
-        is_off = cells != (heap := float(values[np.bincount(places, weights).argmax()]))
-        return GaussianColumns.describe(cells[is_off], weights[is_off]) | {"heap": heap}
+        in_slab = cells != (spike := float(values[np.bincount(places, weights).argmax()]))
+        return GaussianColumns.describe(cells[in_slab], weights[in_slab]) | {"spike": spike}
 
     @staticmethod
     def encode(cells: Array, column: Column) -> Array:
-        flags = cells[:, None] != column["heap"]
+        flags = cells[:, None] != column["spike"]
         return paired(flags, flags * GaussianColumns.encode(cells, column))
 
     @staticmethod
     def decode(x: Array, column: Column) -> Array:
-        return np.where(x[:, 0] > 0.5, GaussianColumns.decode(x[:, 1:], column), column["heap"])
+        return np.where(x[:, 0] > 0.5, GaussianColumns.decode(x[:, 1:], column), column["spike"])
 
     def expect(self, mean: Array, column: Column) -> Array:
         p = mean[:, 0].astype(float)
-        return (1 - p) * column["heap"] + p * super().expect(off_the_heap(mean), column)
+        return (1 - p) * column["spike"] + p * super().expect(slab_mean(mean), column)
 
     @staticmethod
     def log_stretch(x: Array, column: Column) -> Array:

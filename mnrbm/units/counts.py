@@ -1,5 +1,5 @@
 # Exported from book/units/counts.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: d215d9e286
+# Digest, by which an edit of this file is noticed: f481aab13e
 """Word counts."""
 
 from typing import Self
@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 from scipy.special import gammaln, log_softmax, logsumexp
 
-from mnrbm.energy import Array, Parameters, all_states, hidden_probabilities
+from mnrbm.energy import Array, Parameters
 from mnrbm.registry import register
 from mnrbm.units.kinds import Units
+from mnrbm.units.machine import Machine, state_blocks
 
 
 @register
@@ -48,9 +49,8 @@ class CountUnits(Units):
 def log_partitions(theta: Parameters, lengths: Array) -> Array:
     """log Z for documents of each of these lengths, by listing the states of the hidden layer."""
     W, b, a = (part.astype(float) for part in theta)
-    heads, tails = all_states(max(0, len(a) - 8)), all_states(min(8, len(a)))
     total = np.full(len(lengths), -np.inf)
-    for h in (np.hstack([np.tile(head, (len(tails), 1)), tails]) for head in heads):
+    for h in state_blocks(len(a)):
         terms = h @ a + np.outer(lengths, logsumexp(h @ W.T + b, axis=1))
         total = np.logaddexp(total, logsumexp(terms, axis=1))
     return total
@@ -70,11 +70,11 @@ def halves(x: Array) -> tuple[Array, Array]:
     return first, x - first
 
 
-def completion_scores(x: Array, theta: Parameters) -> Array:
+def completion_scores(x: Array, machine: Machine) -> Array:
     """For each document, the log-probability of each half's words given the other half."""
-    (first, second), (W, b, _) = halves(x), theta
+    (first, second), (W, b, _) = halves(x), machine.theta
     return sum(
-        (unseen * log_softmax(hidden_probabilities(seen, theta) @ W.T + b, axis=1)).sum(axis=1)
+        (unseen * log_softmax(machine.up(seen) @ W.T + b, axis=1)).sum(axis=1)
         for seen, unseen in [(first, second), (second, first)]
     )
 

@@ -1,5 +1,5 @@
 # Exported from book/units/gaussian.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: a1aa4741d0
+# Digest, by which an edit of this file is noticed: 962fcfb568
 """Gaussian units."""
 
 from typing import Self
@@ -35,6 +35,9 @@ class GaussianUnits(Units):
 
     def log_sum(self, u: Array) -> Array:
         return (self.variance * u * u + np.log(2 * np.pi * self.variance)).sum(axis=-1) / 2
+
+    def slope(self, u: Array) -> Array:
+        return self.variance * np.ones_like(u)
 
     def with_variance(self, variance: Array) -> Self:
         return type(self)(variance)

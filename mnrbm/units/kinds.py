@@ -1,5 +1,5 @@
 # Exported from book/units/kinds.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: b6d65d8375
+# Digest, by which an edit of this file is noticed: b70f8d7ccb
 """Kinds of visible unit."""
 
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ from mnrbm.registry import register, subclasses_of
 
 
 class Units:
-    """Visible units of any kind. Each adds `respond(u)`, its mean, and `draw(mean, rng)`."""
+    """A layer of units of any kind. Each adds `respond(u)`, its mean, and `draw(mean, rng)`."""
 
     respond: Any
     draw: Any
     variance: Array = np.empty(0, np.float32)  # of each column, if the kind has one
+    is_binary = False  # whether each unit is 0 or 1, with no energy of its own
 
     def own_energy(self, x: Array) -> Array:
         """E₀(x), for each row."""
@@ -31,12 +32,19 @@ class Units:
         return self.own_energy(x) - x @ theta.visible_bias
 
     def log_sum(self, u: Array) -> Array:
-        """A(u), for each row. Only a likelihood needs it."""
+        """A(u), for each row. A hidden layer needs it, and so does a likelihood."""
         raise NotImplementedError(f"This needs a method log_sum in {type(self).__name__}.")
+
+    def slope(self, u: Array) -> Array:
+        """The derivative of each unit's mean by its input. Only a hidden layer needs it."""
+        raise NotImplementedError(f"This needs a method slope in {type(self).__name__}.")
 
     def base_bias(self, mean: Array, n_rows: int) -> Array:
         """The biases at which the units alone have about the data's `mean`."""
         return np.zeros(len(mean), np.float32)
+
+    def offset(self, mean: Array) -> Array:
+        return mean
 
     def given(self, x: Array) -> Self:
         """The units of chains that stand for the rows `x`. Persistent ones may differ in number."""
@@ -105,13 +113,16 @@ def named_kinds() -> dict[str, type[Kind]]:
 class BinaryColumns(BinaryUnits, Kind):
     """Columns of two levels. A unit is 1 for the second."""
 
-    name, most_levels = "binary", 2
+    name, most_levels, is_binary = "binary", 2, True
 
     def respond(self, u: Array) -> Array:
         return sigmoid(u)
 
     def log_sum(self, u: Array) -> Array:
-        return softplus(u).sum(axis=1)
+        return softplus(u).sum(axis=-1)
+
+    def slope(self, u: Array) -> Array:
+        return sigmoid(u) * sigmoid(-u)
 
     def base_bias(self, mean: Array, n_rows: int) -> Array:
         return log_odds(mean, n_rows)
@@ -122,3 +133,6 @@ class BinaryColumns(BinaryUnits, Kind):
 
     def values(self, weights: Array, bias: Array) -> tuple[Array, Array]:
         return all_states(1), np.ones(2)
+
+
+BERNOULLI = BinaryColumns()

@@ -10,7 +10,8 @@ PACKAGE = ROOT / "mnrbm"
 CHAPTERS = read_chapters()
 IN_ORDER = re.findall(r"(book/[\w/]+)\.ipynb", (ROOT / "_toc.yml").read_text())
 EXPORTED = [m for name in IN_ORDER if (m := CHAPTERS[ROOT / f"{name}.md"].metadata.get("exports"))]
-FOLDERS = [{"cli"}, {"report", "experiments"}, {"store", "plots"}, {"estimators"}, {"engine"}]
+FOLDERS = [{"cli"}, {"report", "experiments"}, {"store", "plots"}, {"estimators"}]
+FOLDERS += [{"fitting", "inputs"}, {"engine"}]
 FOLDER_OF_PART = {"machine": "", "penalty": "", "network": "", "paper": "experiments"}
 
 

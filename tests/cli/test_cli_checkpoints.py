@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from mnrbm import DBNClassifier, load
+from mnrbm import load
+from mnrbm.fitting import loop
 
 COMMAND = (
     "train train.csv --layers 12,8 --pretrain-epochs 3 --top-epochs 2 --finetune-epochs 3 "
@@ -79,10 +80,8 @@ def test_a_broken_run_ends_in_the_very_model(mnrbm, monkeypatch, fault, epoch, p
     assert (len(history), history[-1]["phase"]) == (epoch, phase)
 
     with monkeypatch.context() as patch:
-        trained, epochs = [], DBNClassifier._epochs
-        patch.setattr(
-            DBNClassifier, "_epochs", lambda *a: (trained.append(e) or e for e in epochs(*a))
-        )
+        trained, one_epoch = [], loop.one_epoch
+        patch.setattr(loop, "one_epoch", lambda *task: trained.append(task) or one_epoch(*task))
         assert mnrbm(line).status == 0
     assert len(trained) == N_EPOCHS - epoch and not list(Path().glob(".*.part"))
     assert mnrbm(COMMAND.replace("m.npz", "unbroken.npz")).status == 0

@@ -72,7 +72,7 @@ def test_the_other_flags_reach_the_right_estimator(mnrbm):
 def test_every_argument_that_can_be_typed_has_a_flag():
     shared = {"random_state", "verbose", "warm_start"}
     rest = MixedNormRBM().get_params().keys() - {flag.argument for flag in flags.PRETRAINING}
-    assert rest == shared | {"n_components", "groups", "penalty"}
+    assert rest == shared | {"n_components", "groups", "penalty", "hidden"}
     rest = DBNClassifier().get_params().keys() - {flag.argument for flag in flags.FINETUNING}
     assert rest == shared | {"hidden_layer_sizes", "rbm", "pretrained", "precision"}  # the layers'
 
@@ -199,7 +199,7 @@ def test_a_bad_output_is_refused_before_training(refused, monkeypatch, line, wor
     def files():
         return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
-    monkeypatch.setattr(DBNClassifier, "_epochs", lambda *_: pytest.fail("It began to train."))
+    monkeypatch.setattr(DBNClassifier, "_phases", lambda *_: pytest.fail("It began to train."))
     os.link("train.csv", "link.csv")
     before = files()
     assert words in refused(f"train {line}")

@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import clone
 
 from mnrbm import log_partition
+from mnrbm.fitting.loop import fitted_state
 
 PICKLE = (Path(__file__).parent.parent / "fixtures/v1-objects.pickle").read_bytes()
 NAMES = list(pickle.loads(PICKLE)["models"])
@@ -33,7 +34,7 @@ def test_a_pickled_model_opens_whole_and_its_seed_gives_it_again(old, name):
     (first[0] if isinstance(first, list) else first).input_range = model.input_range_
     again.fit(old["X"], old["y"])
     assert np.allclose(answers(again, old["X"]), expected, atol=1e-4)
-    assert again.get_state().keys() >= model.get_state().keys() and repr(again)
+    assert fitted_state(again).keys() >= fitted_state(model).keys() and repr(again)
 
 
 def test_a_pickled_fit_carries_on(old):

@@ -16,10 +16,12 @@ import mnrbm
 from mnrbm import fit_resumable, load, sample
 from mnrbm.energy import Parameters
 from mnrbm.experiments import run_study
+from mnrbm.fitting.loop import fitted_state
 
 FIXTURES = Path(__file__).parent.parent / "fixtures/0.2"
 CASES = cases()
-RETUNED = "pretrained", "regressor"  # what "auto" means for their rows has changed
+# That release started a faint layer afresh. Later ones keep it, and this is what 0.3 predicted.
+KEEPING_FAINT_LAYERS = {"regressor": [0.4709, 0.5861, 0.4695, 0.4692, 0.5857, 0.5689]}
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # such short fits learn little
 
@@ -36,8 +38,9 @@ def test_a_model_opens_whole_and_its_seed_gives_it_again(old, name):
         assert np.allclose(answers(model, X), expected, rtol=1e-9, atol=0)
         assert len(sample(model, 2, n_steps=2)) == 2
         again = clone(model).fit(X, y)
-        assert name in RETUNED or np.allclose(answers(again, X), expected, rtol=1e-3, atol=1e-3)
-        assert again.get_state().keys() >= model.get_state().keys()
+        refitted = KEEPING_FAINT_LAYERS.get(name, expected)
+        assert np.allclose(answers(again, X)[: len(refitted)], refitted, rtol=1e-3, atol=1e-3)
+        assert fitted_state(again).keys() >= fitted_state(model).keys()
 
 
 @pytest.mark.parametrize("name", CASES)

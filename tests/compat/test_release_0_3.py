@@ -63,7 +63,8 @@ def test_a_stored_model_takes_a_warm_start(folder, name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_checkpoint_from_the_middle_of_any_phase_carries_on(folder, name):
-    (model, X, y, more), stored = CASES[name], unpickled(folder / f"{name}.pickle")
+    (_, X, y, more), stored = CASES[name], unpickled(folder / f"{name}.pickle")
+    model = stored["model"]  # for any stack that it was given, to the last bit
     assert (paths := list(folder.glob(f"{name}.*.checkpoint")))
     for path in paths:
         n_left, epochs = len(stored["model"].history_) - int(path.name.split(".")[1]), []

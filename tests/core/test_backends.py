@@ -12,15 +12,15 @@ from mnrbm.backpropagation import cross_entropy, loss_and_gradient, sigmoid_netw
 from mnrbm.energy import Parameters
 from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.backends import NumpyBackend, TorchBackend
-from mnrbm.engine.batches import LayerInput
-from mnrbm.engine.chains import Chains
+from mnrbm.engine.batches import LayerInput, Rows
+from mnrbm.engine.chains import chains_at
 from mnrbm.engine.epoch import working_copy
 from mnrbm.engine.randomness import fill_uniform, random_stream
 from mnrbm.engine.step import Workspace, step
-from mnrbm.estimators.hardware import get_backend
-from mnrbm.estimators.pretraining import steered
-from mnrbm.estimators.tuning import Lesson
 from mnrbm.finetuning import fine_tune
+from mnrbm.fitting.finetuning import Task
+from mnrbm.fitting.hardware import get_backend
+from mnrbm.fitting.penalties import steering
 from mnrbm.training import Settings, initial_state
 
 torch = pytest.importorskip("torch")
@@ -104,7 +104,7 @@ def test_the_path_for_remote_devices_trains_as_well(small, monkeypatch):
     remote = get_backend("torch")
     remote.is_remote = True
     expected = MixedNormRBM(**settings).fit(small[0]).history_[-1]
-    monkeypatch.setattr("mnrbm.estimators.rbm.get_backend", lambda *_: remote)
+    monkeypatch.setattr("mnrbm.fitting.hardware.get_backend", lambda *_: remote)
     first, second = (MixedNormRBM(**settings).fit(small[0]).history_[-1] for _ in range(2))
     assert first == second != expected
     assert first["reconstruction_error"] == pytest.approx(expected["reconstruction_error"], rel=0.2)
@@ -116,22 +116,23 @@ def test_no_batch_crosses_to_or_from_the_host(small, precision):
     """PyTorch's "meta" tensors hold no values, so any copy to the host raises an error."""
     backend = TorchBackend(torch, torch.device("meta"), precision)
     backend.uniform = lambda out, rng: out.uniform_()
-    rows, rng = LayerInput(small[0][:, :9], (0, 255), backend), random_stream(0)
+    rows, rng = LayerInput(Rows(small[0][:, :9], (0, 255)), backend), random_stream(0)
     rows.keep_if_worthwhile()
     runs = [start(backend, variant) for variant in VARIANTS]
     live, work, settings = start(backend, {})
-    runs.append((live, work, steered(settings, 0.1, (np.full(12, 0.1), 0.1), backend, "fast")))
-    chains = Chains(
+    epoch = steering(MixedNormRBM(12, target_activation=0.1), settings, backend, "fast")
+    runs.append((live, work, epoch.__enter__()))  # only its end reads from the device
+    chains = chains_at(
         np.zeros((3, 9)), Parameters(np.ones((9, 12)), np.ones(9), np.ones(12)), rng, backend
     )
-    batches = Lesson(rows, np.eye(10)[small[1]], None, None, None).batches(150, rng)
+    batches = Task(rows, np.eye(10)[small[1]], None, None).batches(150, rng)
     backend.asarray = None  # and from here on, any copy from the host does too
     for run, (_, x) in zip(runs, rows.batches(np.arange(300), 10), strict=False):
         step(x, *run, rng, backend)
         assert run[0].theta.weights.is_meta
     for part in chains.up, chains.down:
         part()
-    assert backend.anneal(chains.p, chains.a, 0.1, 0.2).is_meta
+    assert backend.anneal(chains.p, chains.upward[1], 0.1, 0.2).is_meta
     network = sigmoid_network(unpack(backend.empty(90), [9, 4, 10]), backend)
     steps = enumerate([0.1, 0.1], start=1)
     adam = FusedAdam(backend.empty(2, 90), steps, (0.2, 0.2), rng, backend=backend)
@@ -173,7 +174,7 @@ def test_scaled_input_is_read_in_place_and_left_as_it_was(small, name, overshoot
     X = (overshoot * small[0] / 255).astype(np.float32)
     backend, locked = get_backend(name), X.copy()
     locked.flags.writeable = False  # so this one is scaled a batch at a time
-    rows = LayerInput(X, (0.0, 1.0), backend)
+    rows = LayerInput(Rows(X, (0.0, 1.0)), backend)
     rows.keep_if_worthwhile()
     assert np.shares_memory(backend.to_numpy(rows[:5]), X) == (overshoot == 1)
     rbm = MixedNormRBM(n_iter=2, center=True, backend=name)

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from mnrbm import MixedNorm, MixedNormRBM, TargetSparsity
 from mnrbm.engine import compiled
-from mnrbm.estimators.hardware import get_backend
+from mnrbm.fitting.hardware import get_backend
 
 pytest.importorskip("numba")
 torch = pytest.importorskip("torch")
@@ -134,5 +134,5 @@ def test_a_cache_that_fails_does_not_stop_a_loop(monkeypatch, fault):
     monkeypatch.setattr(Cache, "load_overload", lambda *_: None)
     monkeypatch.setattr(Cache, fault, fail)
     delta, half = np.ones(3, np.float32), np.full(3, 0.5, np.float32)
-    kernels.compiled.__wrapped__(kernels.through_sigmoid, False)(delta, half, half)
+    kernels.compiled.__wrapped__(kernels.through_sigmoid, False)(delta, half)
     assert (delta == 0.25).all()

@@ -30,11 +30,13 @@ from mnrbm import (
 )
 from mnrbm.engine import compiled
 from mnrbm.estimators.base import Model
+from mnrbm.fitting.loop import Progress, fitted_state
 from mnrbm.generating.jumps import JumpingChains
 from mnrbm.groups.steering import Steered
+from mnrbm.inputs.encoder import Encoder
 from mnrbm.registry import REGISTRY, is_ours
 from mnrbm.units.categorical import CategoricalUnits, TableUnits
-from mnrbm.units.columns import GaussianColumns, HeapedColumns
+from mnrbm.units.columns import GaussianColumns, ZeroInflatedColumns
 from mnrbm.units.counts import CountUnits
 from mnrbm.units.kinds import BinaryColumns, Units
 
@@ -174,7 +176,7 @@ OF_PHOTOGRAPHS = [mnrbm.PatchFeatures(), mnrbm.PatchClassifier()]  # test_patche
 OTHER_PARTS = [
     CountUnits(5),
     GaussianColumns(np.ones(2)),
-    HeapedColumns(np.ones(2)),
+    ZeroInflatedColumns(np.ones(2)),
     Steered(mnrbm.TargetSparsity(), 0.1, np.ones(4)),
 ]
 
@@ -211,12 +213,12 @@ def test_a_saved_or_pickled_model_is_the_same_and_trains_the_same(fit, tmp_path)
     expected = answers(model.fit(X, y, **more_data), X)
     model.preparation_ = {"size": [8, 8]}
     for copy in saved_and_loaded(model, tmp_path / "model"), pickle.loads(pickle.dumps(model)):
-        assert copy.get_state().keys() == model.get_state().keys()
+        assert fitted_state(copy).keys() == fitted_state(model).keys()
         assert answers(copy, X) == expected and copy.preparation_ == model.preparation_
         assert answers(clone(copy).fit(X, y, **more_data), X) == expected
     with np.load(tmp_path / "model", allow_pickle=False) as archive:
         header = json.loads(archive["header"].tobytes())
-    assert header["version"] == 1 and "unsaved" not in json.dumps(header)
+    assert header["version"] == 2 and "unsaved" not in json.dumps(header)
 
 
 def test_a_fit_that_is_broken_off_at_every_epoch_ends_in_the_same_model(fit, tmp_path):
@@ -253,7 +255,8 @@ def test_all_that_is_registered_is_tried_here():
 
     tried = things_in([*(model for model, *_ in CASES.values()), *OTHER_PARTS, *OF_PHOTOGRAPHS])
     ours = set(filter(is_ours, REGISTRY.values()))
-    assert ours <= tried
+    # Every fitted model holds its progress and its encoder, so each case above tries those.
+    assert ours - tried == {Progress, *Encoder.__subclasses__()}
     assert {kind for kind in ours if hasattr(kind, "fit")} == set(
         map(type, SMALLEST + OF_PHOTOGRAPHS)
     )
@@ -266,7 +269,9 @@ def test_no_model_or_kind_of_unit_is_left_out_of_the_registry():
     leaves = [
         kind for kind in descendants(Model) | descendants(Units) if descendants(kind) == {kind}
     ]
-    assert {kind for kind in leaves if kind.__name__[0] != "_"} <= set(REGISTRY.values())
+    wrappers = {"FastBinary", "OwnUnits", "Scaled", "SideBySide"}  # which no model holds
+    kept = {kind for kind in leaves if kind.__name__[0] != "_" and kind.__name__ not in wrappers}
+    assert kept <= set(REGISTRY.values())
 
 
 def test_saving_what_is_ours_but_not_registered_is_an_error(tmp_path, monkeypatch):

@@ -106,7 +106,7 @@ def test_the_look_tells_counts_from_what_resembles_them(words):
     cases = [words.X_train, words.X_train.toarray(), flags, ratings, sparse.csr_array(digits)]
     kinds = [MixedNormRBM(2, n_iter=0).fit(X).data_kind_ for X in cases]
     assert kinds == ["counts", "counts", "binary", "binary", "pixels"]
-    assert MixedNormRBM(2, n_iter=0, visible="binary").fit(cases[0]).is_binary()
+    assert MixedNormRBM(2, n_iter=0, visible="binary").fit(cases[0]).input_range_
 
 
 def test_it_predicts_held_out_words_better_than_their_frequencies_do(words, rbm):
@@ -139,9 +139,9 @@ def test_the_default_classifier_is_level_with_logistic_regression(words):
 
 def test_a_stack_reads_counts_in_its_first_layer_alone(words):
     stack = DBN((8, 4), rbm=MixedNormRBM(visible="counts", n_iter=2)).fit(words.X_train)
-    assert [layer.is_binary() for layer in stack.rbms_] == [False, True]
+    assert [layer.data_kind_ for layer in stack.rbms_] == ["counts", "binary"]
     x = words.X_test[:5].toarray().astype(float)
-    assert np.allclose(stack.reconstruct(x).sum(axis=1), x.sum(axis=1))
+    assert np.allclose(stack._reconstruct(x).sum(axis=1), x.sum(axis=1))
 
 
 @pytest.mark.parametrize(

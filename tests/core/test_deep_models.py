@@ -29,6 +29,7 @@ from mnrbm.backpropagation import PLAIN
 from mnrbm.deep.joint_training import joint_gradient, shifted_biases
 from mnrbm.deep.mean_field import DeepMachine, as_rbm, mean_field, mean_field_terms
 from mnrbm.engine import compiled
+from mnrbm.estimators.measures import layer_codes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*flat")
 rng = np.random.default_rng(0)
@@ -128,7 +129,7 @@ def test_the_centred_update_is_the_slope_of_the_difference_in_energy(machine):
 
 
 def test_a_dbm_learns_its_rows_and_its_bound_is_close(dbm):
-    exact = log_marginal(*dbm.deep_machine()[:2])[places(ROWS)].mean()
+    exact = log_marginal(*dbm._deep_machine()[:2])[places(ROWS)].mean()
     assert exact > np.log(frequencies(ROWS)[places(ROWS)]).mean() - 0.15
     listed = log_likelihood(dbm, ROWS)
     assert exact - 0.2 < listed.value == listed.lower <= exact
@@ -137,7 +138,7 @@ def test_a_dbm_learns_its_rows_and_its_bound_is_close(dbm):
 
 
 def test_a_dbm_draws_and_fills_in_as_its_distribution_says(dbm):
-    p = np.exp(log_marginal(*dbm.deep_machine()[:2]))
+    p = np.exp(log_marginal(*dbm._deep_machine()[:2]))
     assert np.abs(frequencies(sample(dbm, 4000, n_steps=200, random_state=0)) - p).max() < 0.025
     filled = inpaint(dbm, np.ones((400, 5)), np.arange(5) > 1, random_state=0).mean(axis=0)
     assert filled == pytest.approx(p[-8:] @ states(5)[-8:] / p[-8:].sum(), abs=0.03)
@@ -218,7 +219,7 @@ def test_a_network_starts_as_one_more_step_of_mean_field(dbm):
     model = DBNClassifier(pretrained=dbm, n_iter=0, n_top_iter=0, standardize=False).fit(
         ROWS, CLASSES
     )
-    first = model.encode(ROWS, model.hidden_layers()[:1])
+    first = layer_codes(model, ROWS, 0)
     assert np.allclose(first, dbm.transform(ROWS, layer=0), atol=1e-3)
 
 
@@ -226,10 +227,10 @@ def test_a_network_starts_as_one_more_step_of_mean_field(dbm):
 def test_a_warm_start_trains_on_and_the_compiled_loops_agree(kind, monkeypatch):
     X, y = np.tile(ROWS, 4)[:60], CLASSES[:60]
     model = kind((20, 16), rbm=MixedNormRBM(n_iter=1), n_iter=1, random_state=0, warm_start=True)
-    found = model.fit(X, y).hidden_layers()
+    found = model.fit(X, y)._hidden_layers()
     assert [record["phase"] == "pretrain" for record in model.fit(X, y).history_] == [1, 1, 0, 0]
     monkeypatch.setattr(compiled, "LEAST_WORK", 0)
-    for (W, _), (same, _) in zip(found, clone(model).fit(X, y).hidden_layers(), strict=True):
+    for (W, _), (same, _) in zip(found, clone(model).fit(X, y)._hidden_layers(), strict=True):
         assert np.median(np.abs(W - same)) < 1e-6
 
 
@@ -239,7 +240,7 @@ def test_the_mixed_norm_acts_in_the_layer_that_has_it(kind, depth):
     def size(strength):
         rbms = [MixedNormRBM(penalty_strength=strength * (d == depth), n_iter=100) for d in (0, 1)]
         model = kind((6, 6), rbm=rbms, n_iter=5, random_state=0).fit(ROWS, CLASSES)
-        return np.abs(model.encode(ROWS, model.hidden_layers()[: depth + 1])).mean()
+        return np.abs(layer_codes(model, ROWS, depth)).mean()
 
     assert size(1.0) < 0.8 * size(0)
 
@@ -286,4 +287,4 @@ def test_the_default_autoencoder_on_a_table(wine):
 @pytest.mark.parametrize(("n_rows", "n_epochs"), [(10, 100), (40, 50), (300, 10)])
 def test_a_dbms_default_joint_training_is_neither_too_short_nor_too_long(n_rows, n_epochs):
     model = DBM((2, 2), rbm=MixedNormRBM(n_iter=0), batch_size=1)
-    assert next(model._epochs(ROWS[:n_rows], None, None)).total == n_epochs
+    assert model.fit(ROWS[:n_rows], callback=lambda _: True).resolved_params()["n_iter"] == n_epochs

@@ -65,16 +65,18 @@ def test_one_look_names_the_kind(X, kind):
 def test_the_look_can_be_overruled():
     assert start(DIGITS, visible="table").data_kind_ == "table"
     forced = start(wine := load_wine().data, visible="binary")
-    assert np.allclose(forced.states(wine), (wine - wine.min(0)) / np.ptp(wine, axis=0))
+    assert np.allclose(
+        forced.encoder_.encode(wine).states(float), (wine - wine.min(0)) / np.ptp(wine, axis=0)
+    )
 
 
 @pytest.mark.parametrize("white", [1, 255])
 def test_faint_images_are_stretched_whatever_a_few_pixels_hold(white, rng):
     faint = white * (0.4 + DIGITS / 100)
-    assert np.allclose(start(faint).states(faint), DIGITS / 16)
+    assert np.allclose(start(faint).encoder_.encode(faint).states(float), DIGITS / 16)
     hit = rng.random(faint.shape) < 0.002
     faint[hit] = np.resize([0, white], hit.sum())
-    assert np.allclose(start(faint).states(faint)[~hit], DIGITS[~hit] / 16)
+    assert np.allclose(start(faint).encoder_.encode(faint).states(float)[~hit], DIGITS[~hit] / 16)
 
 
 def test_later_rows_warn_only_if_their_scale_has_changed():

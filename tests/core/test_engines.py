@@ -177,7 +177,7 @@ def test_units_of_ones_own_learn_and_generate_on_their_own_scale():
 def test_a_stack_gives_its_units_to_the_first_layer_alone():
     rbm = MixedNormRBM(**SMALL, visible=Spins())
     first, second = DBN((6, 5), rbm=rbm).fit(2 * X - 1).rbms_
-    assert isinstance(first.units(), Spins) and second.visible == "binary"
+    assert isinstance(first.visible, Spins) and second.visible == "binary"
 
 
 def test_an_upper_layer_keeps_the_units_of_its_own_template():

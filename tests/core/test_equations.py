@@ -12,7 +12,7 @@ import mnrbm
 from mnrbm import MixedNorm, ring_groups
 from mnrbm.contrastive_divergence import exact_gradient
 from mnrbm.energy import Parameters, free_energy, marginal_probability, pseudo_log_likelihood
-from mnrbm.engine.step import penalty_push
+from mnrbm.engine.step import penalty_shift
 from mnrbm.mixed_norm import RULES, penalty_gradient, penalty_term
 from mnrbm.training import Settings
 
@@ -97,7 +97,7 @@ def test_ring_groups_cover_the_layer_evenly(n_units, size, overlap):
 def test_each_rule_on_a_group_of_norm_one(rule, expected):
     p = np.array([[0.6, 0.8, 0.5]])  # the third unit is in no group
     settings = Settings(MixedNorm([[0, 1]], 3), penalty_strength=1.0, penalty_rule=rule)
-    for term in (penalty_term(p, [[0, 1]], rule), penalty_push(p, settings)):
+    for term in (penalty_term(p, [[0, 1]], rule), penalty_shift(p, settings)):
         assert np.isclose(term[0, 0], expected) and term[0, 2] == 0
 
 
@@ -106,7 +106,7 @@ def test_each_rule_on_a_group_of_norm_one(rule, expected):
 @pytest.mark.parametrize("rule", RULES)
 def test_a_silent_group_gives_zero_and_not_nan(rule, dtype):
     p, groups = np.array([[0, 0, 0.5, 0.5]], dtype), [[0, 1], [2, 3]]
-    fast = penalty_push(p, Settings(MixedNorm(groups, 4), penalty_rule=rule))
+    fast = penalty_shift(p, Settings(MixedNorm(groups, 4), penalty_rule=rule))
     for term in (penalty_term(p, groups, rule), fast):
         assert term[0, :2].tolist() == [0, 0] and np.isfinite(term).all() and term[0, 2] != 0
 

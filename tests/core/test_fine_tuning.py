@@ -21,8 +21,8 @@ from mnrbm.engine import compiled
 from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.backends import NumpyBackend
 from mnrbm.engine.randomness import FastCoins, random_stream
-from mnrbm.estimators.hardware import get_backend
 from mnrbm.finetuning import ConjugateGradient, fine_tune
+from mnrbm.fitting.hardware import get_backend
 from mnrbm.units.regression import squared_error
 
 torch = pytest.importorskip("torch")

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import mnrbm
 from mnrbm import DBN, DBNClassifier, FreshChains, MixedNormRBM, fit_resumable, load, save
-from mnrbm.store.released import ADDED
+from mnrbm.fitting.loop import fitted_state
+from mnrbm.store.released.arguments import ADDED
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 X, y = np.random.default_rng(0).random((40, 6)), np.arange(40) % 2
@@ -50,7 +51,7 @@ def test_a_refused_fit_leaves_an_estimator_unfitted(model, labels):
         model.fit(X, labels)
     with pytest.raises(NotFittedError):
         check_is_fitted(model)
-    assert model.get_state() == {}
+    assert fitted_state(model) == {}
 
 
 def test_a_refused_fit_leaves_an_earlier_one_whole():

@@ -41,7 +41,7 @@ def rng():
 
 
 def chains(sampler, m, X):
-    return sampler.run(X.astype(float), None, m.parameters(), m.units(), rng())[0]
+    return sampler.run(X.astype(float), None, m.parameters(), m.encoder_.units(), rng())[0]
 
 
 FOR_ALL = {
@@ -49,9 +49,9 @@ FOR_ALL = {
     "sample from": lambda m, X, y: sample(m, start=X, n_steps=2, random_state=0),
     "inpaint": lambda m, X, y: inpaint(m, X, X > 0.8, n_steps=2, random_state=0),
     "validation": lambda m, X, y: (
-        m.fit(X, y, validation_data=(X, y)).hidden_layers()[0][0]
-        if hasattr(m, "hidden_layers")
-        else m.fit(X, validation_data=X).components_
+        m.fit(X, validation_data=X).components_
+        if isinstance(m, MixedNormRBM)
+        else m.fit(X, y, validation_data=(X, y))._hidden_layers()[0][0]
     ),
     "filters": lambda m, X, y: drawn(plots.filters, m),
 }

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from mnrbm import DBN, MixedNormRBM, fit_resumable, load, sample, save
 from mnrbm.cli import main
-from mnrbm.estimators.base import Epoch
+from mnrbm.fitting.loop import Phase
 from mnrbm.registry import REGISTRY, register
 from mnrbm.units.kinds import Kind
 
@@ -47,14 +47,17 @@ class Bag(Kind):
 class Prototypes(DBN):
     """A stack, and then two rounds of k-means on its codes. It samples from the centres."""
 
-    def _epochs(self, X, y, validation_data, sample_weight=None):
-        yield from super()._epochs(X, y, validation_data, sample_weight)
-        codes = self.transform(X)
+    def _phases(self, data):
+        yield from super()._phases(data)
+        codes = self.transform(data.X)
         self.centres_ = getattr(self, "centres_", codes[:2])
-        for done in range(sum(epoch["phase"] == "cluster" for epoch in self.history_), 2):
-            nearest = self.distances(X).argmin(axis=1)
+
+        def cluster(n_done, optimiser):
+            nearest = self.distances(data.X).argmin(axis=1)
             self.centres_ = np.array([codes[nearest == k].mean(axis=0) for k in range(2)])
-            yield Epoch({"phase": "cluster", "epoch": done + 1}, 2)
+            return {}, None
+
+        yield Phase(self, {"phase": "cluster"}, 2, cluster)
 
     def distances(self, X):
         return np.linalg.norm(self.transform(X)[:, None] - self.centres_, axis=2)
@@ -62,8 +65,8 @@ class Prototypes(DBN):
     def metrics(self, X, y=None):
         return {"distance_to_centre": float(self.distances(X).min(axis=1).mean())}
 
-    def sample_means(self, n_samples, start, rng, **chain):
-        return self.visible_means(self.centres_[rng.integers(2, size=n_samples)])
+    def _sample_means(self, n_samples, start, rng, **chain):
+        return self._visible_means(self.centres_[rng.integers(2, size=n_samples)])
 
 
 rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import pytest
 
 from mnrbm import DBN, DBNClassifier, DBNRegressor, MixedNormRBM, load, sample, save
 from mnrbm.engine import backends, compiled
-from mnrbm.estimators import hardware
+from mnrbm.fitting import hardware
 
 torch = pytest.importorskip("torch")
 ROWS = np.random.default_rng(0).random((130, 12))

@@ -27,7 +27,7 @@ MODELS = [
 
 
 def first_weights(model):
-    return model.hidden_layers()[0][0]
+    return model._hidden_layers()[0][0]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)

@@ -19,7 +19,7 @@ from mnrbm import (
     save,
 )
 from mnrbm.engine.resampling import draw_rows
-from mnrbm.estimators.selection import rescaled, select_rows
+from mnrbm.inputs.selection import rescaled, select_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*flat", "ignore:.*stopped in pre-training")
 

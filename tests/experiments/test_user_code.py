@@ -15,7 +15,7 @@ from mnrbm.groups.shapes import TargetSparsity, torus_groups
 from mnrbm.store import checkpoints
 from mnrbm.store.code import CODE
 from mnrbm.store.identity import LEFT, describe, differences, identity
-from mnrbm.store.released import without
+from mnrbm.store.released.arguments import without
 
 X = np.random.default_rng(0).random((20, 6))
 DATA = {"made-up": (X, None, X, None)}

@@ -14,6 +14,7 @@ from sklearn.frozen import FrozenEstimator
 
 import mnrbm
 from mnrbm import DBN, DBNClassifier, MixedNormRBM, fit_resumable, load, save
+from mnrbm.store.archive import VERSION
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 RBM = MixedNormRBM(6, n_iter=3, group_size=3, random_state=0)
@@ -130,7 +131,7 @@ def test_a_rewritten_file_says_whether_it_is_altered_or_newer(saved, change):
     elif change == "missing":
         del members[name]
     else:
-        edit = {"version": 2} if change == "version" else {"note": 1}
+        edit = {"version": VERSION + 1} if change == "version" else {"note": 1}
         text = json.dumps(json.loads(members["header"].tobytes()) | edit)
         members["header"] = np.frombuffer(text.encode(), np.uint8)
     np.savez(saved, **members)

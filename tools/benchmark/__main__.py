@@ -14,10 +14,10 @@ import numpy as np
 from mnrbm import DBNClassifier, MixedNormRBM, load_dataset
 from mnrbm.backpropagation import pack
 from mnrbm.energy import Array
-from mnrbm.estimators.hardware import get_backend
 from mnrbm.experiments.provenance import commit, hardware
 from mnrbm.experiments.results import write_result
 from mnrbm.experiments.studies.paper import ARCHITECTURES
+from mnrbm.fitting.hardware import get_backend
 from tools.benchmark import finetuning, inference, memory, pretraining, race, sparsity
 from tools.benchmark.race import PLAIN_CHAINS
 from tools.benchmark.timing import Share, Work, interleave

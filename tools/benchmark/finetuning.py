@@ -11,7 +11,7 @@ from mnrbm.energy import Array
 from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.compiled import fastest
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.hardware import get_backend
+from mnrbm.fitting.hardware import get_backend
 from tools.benchmark.timing import Work
 
 

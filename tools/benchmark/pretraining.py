@@ -11,6 +11,7 @@ from sklearn.neural_network import BernoulliRBM
 from mnrbm import MixedNormRBM
 from mnrbm.energy import Array
 from mnrbm.engine import compiled
+from mnrbm.fitting.loop import TrainingData, epochs
 from tools.benchmark.timing import Work
 
 BATCH = 100
@@ -46,10 +47,10 @@ def floor(X: Array, n_hidden: int, xp: Any, dtype: Any, k: int = 1) -> Work:
 def ours(X: Array, n_hidden: int, hidden_bias: float = 0.0, **settings: Any) -> Work:
     """One whole epoch of `fit`: shuffling, scaling, the steps, and the record for `history_`."""
     rbm = MixedNormRBM(n_hidden, n_iter=10**6, warmup_epochs=0, random_state=0, **settings)
-    epochs = rbm._epochs(X, None, None)
-    next(epochs)  # which starts the model
+    run = epochs(rbm, TrainingData(X))
+    next(run)  # which starts the model
     rbm.intercept_hidden_ += hidden_bias
-    return lambda: next(epochs)
+    return lambda: next(run)
 
 
 def without_numba(work: Work) -> Work:

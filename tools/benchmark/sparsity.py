@@ -77,7 +77,7 @@ def _passes_up(X: Array, rbm: MixedNormRBM) -> None:
     with for_gibbs_steps(NumpyBackend(), np.inf) as backend:
         p = backend.empty(rbm.n_components, pretraining.BATCH).T
         for x in np.split(X, len(X) // len(p)):
-            backend.respond(x, rbm.hidden_layers()[0], p)
+            backend.respond(x, (rbm.components_.T, rbm.intercept_hidden_), p)
 
 
 def time_in_loops(work: Work) -> dict[str, float]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from mnrbm.estimators.checks import check_choice
 from mnrbm.experiments.runs import Run, file_word
 from mnrbm.experiments.studies import (
     best_finetuning,
@@ -18,6 +17,7 @@ from mnrbm.experiments.studies import (
     words,
 )
 from mnrbm.experiments.studies.plans import FULL, QUICK, Plan
+from mnrbm.inputs.arguments import check_choice
 
 # With the data sets that each uses by default.
 STUDIES: dict[str, tuple[Callable[[Plan], list[Run]], list[str]]] = {

@@ -9,7 +9,6 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances
 from sklearn.svm import SVC
 
-from mnrbm.engine.batches import to_unit
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.autoencoder import DeepAutoencoder
 from mnrbm.estimators.classifier import DBNClassifier
@@ -44,7 +43,7 @@ def at_scale(model: Any, scale: Scale) -> Any:
         return model
     sizes = [max(30, size // 10) for size in model.hidden_layer_sizes]
     return model.set_params(
-        hidden_layer_sizes=sizes, n_iter=1, rbm__n_iter=min(1, model.templates()[0].n_iter)
+        hidden_layer_sizes=sizes, n_iter=1, rbm__n_iter=min(1, np.ravel(model.rbm)[0].n_iter)
     )
 
 
@@ -153,7 +152,7 @@ def pictures(model: Any, unseen: Any) -> dict[str, Any]:
     drawn = sample(
         model, len(labels), label=labels, n_steps=1000, probabilities=True, random_state=1
     )
-    levels = np.rint(15 * to_unit(drawn, model.input_range_, float)).astype(int)
+    levels = np.rint(15 * model.encoder_.as_images(drawn)).astype(int)
     return {"samples": ["".join(f"{level:x}" for level in row) for row in levels]}
 
 

@@ -39,7 +39,7 @@ CHOSEN = {
 def linear_probe(model: Any, split: Split) -> dict[str, Any]:
     """The answers of a logistic regression on the means of all hidden layers."""
     train, unseen = (
-        np.hstack(model.activations(model.states(X).astype(np.float32)))
+        np.hstack([model.transform(X.astype(np.float32), k) for k in range(len(model.rbms_))])
         for X in (split.X_train, split.X)
     )
     classifier = LogisticRegression(max_iter=300).fit(train, split.y_train)

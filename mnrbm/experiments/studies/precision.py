@@ -7,12 +7,12 @@ from itertools import product
 from typing import Any
 
 from mnrbm.estimators.classifier import DBNClassifier
-from mnrbm.estimators.hardware import PRECISIONS
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.experiments.runs import Run
 from mnrbm.experiments.studies.generative import log_likelihood, rbm_run
 from mnrbm.experiments.studies.paper import digits
 from mnrbm.experiments.studies.plans import Plan
+from mnrbm.fitting.hardware import PRECISIONS
 
 N_HIDDEN, AIS_STEPS = 100, 5_000
 

@@ -46,13 +46,15 @@ class _Centroids(PatchClassifier):
         for depth, size in enumerate(sizes):
             patches = self._patches(photos, depth)
             whitening = whitening_of(patches)
-            search = MiniBatchKMeans(size, n_init=1, batch_size=2000, random_state=self.seed_)
+            search = MiniBatchKMeans(
+                size, n_init=1, batch_size=2000, random_state=self._progress_.seed
+            )
             centres = search.fit(whitened(patches, whitening)).cluster_centers_
             self.codes.append(partial(triangle_code, whitening, centres, threshold))
         self.classes_, places = np.unique(y, return_inverse=True)
         self._learn_labels(photos, places)
 
-    def _encoders(self) -> list[Encode]:
+    def _layer_codes(self) -> list[Encode]:
         return self.codes
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -79,7 +81,7 @@ class KMeansPatches(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Array) -> "KMeansPatches":
         self.model_ = _Centroids(**self.like.get_params(deep=False))
-        sizes = [rbm.n_components for rbm in self.like.templates()]
+        sizes = [rbm.n_components for rbm in np.ravel(self.like.rbm)]
         self.model_.learn(X, y, sizes, self.threshold)
         self.leave_one_out_accuracy_ = self.model_.leave_one_out_accuracy_
         return self

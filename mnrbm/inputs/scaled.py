@@ -1,24 +1,40 @@
-"""The one look at the training data, which says what kind it is, and the range of its values."""
+"""Rows on one scale, such as pixels and flags, and the range that maps them to [0, 1]."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from mnrbm.energy import Array
-from mnrbm.engine.batches import Range, dense
-from mnrbm.engine.randomness import random_stream
+from mnrbm.engine.batches import Range, Rows, dense
+from mnrbm.inputs.encoder import Encoder
 from mnrbm.io.errors import Argument, ArgumentError, ArgumentWarning
+from mnrbm.registry import register
 
 SAMPLE_VALUES = 2**19  # what extremes cannot tell is judged on about this many values
 FEW = 20  # fewer rows or values than this say little about those still to come
-IMAGE_WIDTH = 64  # fewer columns than this are not taken for an image
-FEW_LEVELS = 10  # columns of so few whole numbers are ratings or the like, and not shades
 OVERSHOOT = 0.25  # resampling an image can ring beyond its range, by this fraction of it
 SPECKS = 0.01  # at either end, at most this fraction of an image's ink can be stray pixels
-LEAST_LIKENESS = 0.1  # by which neighbouring pixels are more correlated than any two
-FULLEST_COUNTS, LEAST_ONES = 0.2, 0.4  # of word counts: the cells not 0, and the 1s among those
+
+
+@register
+@dataclass(eq=False)
+class ScaledEncoder(Encoder):
+    """Each value is a probability within `input_range`. Without one, it is a unit's own state."""
+
+    kind: str
+    input_range: Range = None
+    takes_missing: bool = False
+
+    @property
+    def recipe(self) -> str:
+        return "pixels" if self.kind == "pixels" else "binary"
+
+    def encode(self, X: Any) -> Rows:
+        if self.input_range is not None:
+            warn_of_other_scale(*column_extremes(X), self.input_range, X)
+        return super().encode(X)
 
 
 def column_extremes(X: Any) -> tuple[Array, Array]:
@@ -28,53 +44,14 @@ def column_extremes(X: Any) -> tuple[Array, Array]:
     return dense(X.min(axis=0)).ravel().astype(float), dense(X.max(axis=0)).ravel().astype(float)
 
 
-def some_rows(X: Any) -> Array:
+def spaced(X: Any) -> Any:
     """Evenly spaced rows, few enough to be held as a dense array."""
     n_rows = min(X.shape[0], max(FEW, SAMPLE_VALUES // X.shape[1]))
-    return dense(X[np.linspace(0, X.shape[0] - 1, n_rows).astype(int)]).astype(float)
+    return X[np.linspace(0, X.shape[0] - 1, n_rows).astype(int)]
 
 
-def look_at(X: Any) -> str:
-    """ "pixels", "binary" or "table", for checked rows of numbers with no missing cells."""
-    rows = some_rows(X)
-    if not (sparse.issparse(X) or _have_one_scale(rows, X.dtype)):
-        return "table"
-    return "pixels" if X.shape[1] >= IMAGE_WIDTH and _likeness(rows) > LEAST_LIKENESS else "binary"
-
-
-def look_like_counts(X: Any) -> bool:
-    """Whether checked rows are wide, mostly 0, and otherwise whole numbers that are often 1."""
-    if X.shape[1] < IMAGE_WIDTH or not X.min() >= 0 or X.max() < 3:  # 0, 1 and 2 may be codes
-        return False
-    rows = some_rows(X)
-    counts = rows[rows > 0]
-    is_sparse = 0 < counts.size <= FULLEST_COUNTS * rows.size
-    return is_sparse and not (counts % 1).any() and np.mean(counts == 1) >= LEAST_ONES
-
-
-def check_counts(X: Any) -> None:
-    if X.min() < 0:
-        raise ValueError(f"Negative values in data that is read as counts, such as {X.min():g}.")
-
-
-def _have_one_scale(rows: Array, dtype: Any) -> bool:
-    """Whether all columns are two-valued alike, or are many and run from one black to one white."""
-    low, high = rows.min(), rows.max()
-    between = rows[(rows > low) & (rows < high)]
-    if not between.size or rows.shape[1] < IMAGE_WIDTH:
-        return not between.size
-    if max(-low, high) <= 1 + OVERSHOOT:
-        return True
-    reaching = max(np.mean(rows.min(axis=0) == low), np.mean(rows.max(axis=0) == high))
-    return (dtype == np.uint8 or reaching >= 0.5) and len(np.unique(between)) + 2 > FEW_LEVELS
-
-
-def _likeness(rows: Array) -> float:
-    """The correlation of neighbouring columns, less that of columns that are paired at random."""
-    rows = rows - rows.mean(axis=0)
-    shuffled = rows[:, random_stream(0).permutation(rows.shape[1])]
-    near, far = (np.sum(own[:, 1:] * own[:, :-1]) for own in (rows, shuffled))
-    return float((near - far) / (np.sum(rows * rows) or 1))
+def some_rows(X: Any) -> Array:
+    return dense(spaced(X)).astype(float)
 
 
 def choose_range(setting: Any, X: Any, extremes: Any, data: str, is_part: bool) -> Range:
@@ -114,14 +91,11 @@ def _are_probabilities(low: float, high: float, is_part: bool) -> bool:
     return in_unit and (is_part or low == high or high - low >= 0.5)
 
 
-def warn_of_other_scale(least: Array, greatest: Array, input_range: Range, X: Any = None) -> None:
+def warn_of_other_scale(least: Array, greatest: Array, input_range: Any, X: Any) -> None:
     """Warn if much of the input lies far outside the range, or all of it in a sliver.
 
     A few new values beyond the old extremes are to be expected, and are clipped in silence.
     """
-    if input_range is None:
-        return
-    X = np.array([least, greatest]) if X is None else X
     low, high = (np.broadcast_to(end, least.shape) for end in input_range)
     first, last = np.min((least - low) / (high - low)), np.max((greatest - low) / (high - low))
     subject, problem, shown = "The input", "", np.arange(X.shape[1])
@@ -148,8 +122,9 @@ def warn_of_other_scale(least: Array, greatest: Array, input_range: Range, X: An
         )
 
 
-def warn_if_apart(labelled: Array, unlabelled: Array) -> None:
-    """Warn if two sets of rows, as the model reads them, plainly differ in scale."""
+def warn_if_apart(*both: Rows) -> None:
+    """Warn if the labelled and the unlabelled rows plainly differ in scale."""
+    labelled, unlabelled = (some_rows(spaced(rows).unscaled()) for rows in both)
     (low, high), (other_low, other_high) = (
         np.nanquantile(rows, [0.01, 0.99]) for rows in (labelled, unlabelled)
     )

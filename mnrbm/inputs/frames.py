@@ -5,18 +5,38 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn import get_config
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import dense
 
 
+def as_table(X: Any) -> Any:
+    """A frame or a sparse matrix as it is, and anything else as an array with NaN under a mask."""
+    if isinstance(X, list | tuple):
+        return pd.DataFrame(X).to_numpy() if np.ndim(X) == 2 else np.array(X)
+    if np.ma.isMaskedArray(X):
+        return np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
+    return X if hasattr(X, "iloc") or sparse.issparse(X) else np.asarray(X)
+
+
+def holds_only_numbers(X: Any) -> bool:
+    """Whether a table has no text, categories, times or missing cells."""
+    if hasattr(X, "iloc"):
+        is_plain = all(map(pd.api.types.is_numeric_dtype, X.infer_objects().dtypes))
+        return is_plain and not X.isna().any(axis=None)
+    if X.dtype == object:
+        return holds_only_numbers(pd.DataFrame(X))
+    return X.dtype.kind in "biu" or (X.dtype.kind == "f" and not np.isnan(X.min()))
+
+
 def input_names(model: Any, preparation: dict[str, Any] | None = None) -> list[str] | None:
     """The columns that a model was trained on, whether they came from a frame or from a file."""
     from_file = (preparation or getattr(model, "preparation_", {})).get("feature_names")
     # scikit-learn keeps only names that are text. A table's own columns may be years, say.
-    own = [column["name"] for column in getattr(model, "columns_", ())]
-    names = getattr(model, "feature_names_in_", from_file if own == [*range(len(own))] else own)
+    names = getattr(model, "feature_names_in_", model.encoder_.column_names() or from_file)
     # Images that were resized no longer have the columns of their file.
     return None if names is None or len(names) != model.n_features_in_ else list(names)
 

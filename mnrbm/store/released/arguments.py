@@ -1,55 +1,21 @@
-"""The migrations: all that lets the models, pickles, checkpoints and results of earlier releases
-open. No program needs it to run."""
+"""The arguments that estimators have gained, and what their absence meant."""
 
-import copy
-import pkgutil
-import sys
-from functools import partial
-from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from mnrbm.estimators.checks import is_auto
 from mnrbm.estimators.rbm import MixedNormRBM
-from mnrbm.estimators.recipes import PAPER, persist
-from mnrbm.estimators.table import is_table_setting
-from mnrbm.groups.shapes import TargetSparsity
-from mnrbm.io.errors import doubt
-from mnrbm.overlap import MixedNorm
-from mnrbm.registry import MIGRATIONS
+from mnrbm.fitting.defaults import keeps_chains
+from mnrbm.inputs.arguments import is_auto
+from mnrbm.inputs.table import is_table_setting
 
-# For each module that a pickle may name, where its classes and functions are now.
-MOVED = {
-    "rbm": ["MixedNormRBM"],
-    "dbn": ["DBN"],
-    "classifier": ["DBNClassifier"],
-    "extending": ["check_gradient"],
-    "generation": ["sample", "inpaint"],
-    "likelihood": ["log_partition", "generating.likelihood.Estimate"],
-    "shapes": ["TargetSparsity", "size_weighted_norm", "torus_groups", "unequal_groups"],
-    "steering": ["groups.steering.Steered"],
-    "tempering": ["Tempering"],
-    "jumps": ["generating.jumps.JumpingChains"],
-    "gaussian": ["GaussianUnits", "units.kinds.Units"],
-    "categorical": [
-        "units.categorical.CategoricalUnits",
-        "units.categorical.TableUnits",
-        "units.kinds.BinaryColumns as TwoValuedUnits",
-    ],
-    "io.models": ["save", "load", "store.encoding.Unsaved"],
-    "io.resume": ["fit_resumable"],
-}
-# Objects that a file once held in a form of their own.
-OLD_FORMS = {"mixed_norm": lambda parts: MixedNorm(*parts), "target_sparsity": TargetSparsity}
 # The arguments added since the first release, with the values that stand for what went before.
 # Digests leave those values out, so a new argument needs a line here and nothing else.
 ADDED: dict[str, dict[str, Any]] = {
     "MixedNormRBM": {
         "engine": "auto",
         "visible": "binary",
+        "hidden": "binary",
         "sampler": None,
         "jumps": False,
         "target_activation": None,
@@ -84,6 +50,15 @@ DESCRIBED = {
 }
 # By name alone, since the description of a user's subclass does not say which class it extends.
 OLD_VALUES = {name: old for arguments in DESCRIBED.values() for name, old in arguments.items()}
+PAPERS_RECIPE = {
+    "learning_rate": 0.1,
+    "learning_rate_schedule": "constant",
+    "momentum": 0.9,
+    "warmup_momentum": 0.5,
+    "weight_decay": 2e-4,
+    "n_gibbs_steps": 1,
+    "jumps": False,
+}
 
 
 def added_to(kind: type) -> dict[str, Any]:
@@ -95,24 +70,27 @@ def added_to(kind: type) -> dict[str, Any]:
     }
 
 
-def upgraded(kind: type, settings: dict[str, Any]) -> dict[str, Any]:
+def with_todays_arguments(kind: type, settings: dict[str, Any]) -> dict[str, Any]:
     """A stored model's settings, such that they mean today what they meant when it was stored."""
     is_old_rbm = issubclass(kind, MixedNormRBM) and "warm_start" not in settings
     settings = added_to(kind) | settings
     if is_old_rbm and not is_auto(settings["learning_rate"]):  # which chose the paper's recipe
-        return settings | _papers_for_chains(settings)
+        return settings | papers_for_chains(settings)
     return settings
 
 
-def _papers_for_chains(settings: dict[str, Any]) -> dict[str, Any]:
+def papers_for_chains(settings: dict[str, Any]) -> dict[str, Any]:
     """The paper's values of what is left to the recipe, if that is now the recipe for chains."""
-    if not persist(settings) or is_table_setting(settings["visible"]):
+    if not keeps_chains(settings) or is_table_setting(settings["visible"]):
         return {}
-    return {name: PAPER[name] for name in PAPER if is_auto(settings.get(name))}
+    return {name: value for name, value in PAPERS_RECIPE.items() if is_auto(settings[name])}
 
 
-def centred_alike(stored: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
-    """Under the paper's recipe, chains were described with the "auto" that theirs makes True."""
+def comparable(stored: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
+    """One object's stored description, in the terms of its current one."""
+    old = OLD_VALUES | {k: v for k, v in AS_TRAINED.items() if current.get(k) == v}
+    stored = stored | {key: old[key] for key in old if key in current.keys() - stored}
+    # Under the paper's recipe, chains were described with the "auto" that theirs makes True.
     has_chains = stored.get("persistent") or stored.get("sampler")
     is_alike = has_chains and (stored.get("center"), current.get("center")) == ("auto", True)
     return stored | {"center": True} if is_alike else stored
@@ -150,48 +128,3 @@ def without(described: Any, *keys: str) -> Any:
     if not isinstance(described, dict):
         return described
     return {key: without(item, *keys) for key, item in described.items() if key not in keys}
-
-
-def with_papers_rate(value: Any) -> Any:
-    """A copy of some settings, in which each RBM has the paper's recipe in the place of chains'.
-
-    Chains had no recipe of their own in release 0.1, nor in 0.2 if they were given a rate.
-    """
-    if type(value) in (list, tuple):
-        return type(value)(map(with_papers_rate, value))
-    if not isinstance(value, BaseEstimator):
-        return value
-    changed, params = copy.copy(value), value.get_params(deep=False)
-    for name, item in params.items():
-        setattr(changed, name, with_papers_rate(item))
-    if isinstance(changed, MixedNormRBM):
-        changed.set_params(**_papers_for_chains(changed.given_params()))
-    return changed
-
-
-def warn_of_papers_rate(place: Any) -> None:
-    """Say that the work in this file or folder ends as it began."""
-    doubt(
-        f"{place} was begun with the paper's recipe, and carries on with it. Start afresh for the "
-        "better recipe of persistent chains."
-    )
-
-
-def _find_moved(places: list[str], name: str) -> Any:
-    for place in places:
-        path, _, old = place.partition(" as ")
-        if name == (old or path.rpartition(".")[2]):
-            return pkgutil.resolve_name(f"mnrbm.{path}")
-    raise AttributeError(name)
-
-
-def _let_pickles_open() -> None:
-    """Stand in for each module that is gone. Python looks here once it has imported the package."""
-    for old, places in MOVED.items():
-        module = module_from_spec(ModuleSpec(f"mnrbm.{old}", None))
-        vars(module)["__getattr__"] = partial(_find_moved, places)
-        sys.modules[module.__name__] = module
-    MIGRATIONS.append(upgraded)
-
-
-_let_pickles_open()

@@ -6,8 +6,10 @@ from typing import Any
 import psutil
 
 from mnrbm.engine.backends import Backend, NumpyBackend, TorchBackend
+from mnrbm.inputs.arguments import check_choice
 from mnrbm.io.errors import Argument, ArgumentError, ArgumentWarning, MissingExtra
-from mnrbm.markov_chains import BINARY
+from mnrbm.units.kinds import BERNOULLI
+from mnrbm.units.machine import Machine
 
 PRECISIONS = ("float32", "bfloat16")
 LEAST_TORCH_ON_MPS = (2, 10)  # the first with `embedding_bag` there, which sums the groups
@@ -82,9 +84,19 @@ def get_backend(name: str = "numpy", device: Any = "cpu", precision: str = "floa
         ) from error
 
 
-def chain_backend(rbm: Any) -> Backend | None:
-    """Where a fitted RBM's long chains run. None leaves them to the book's own functions."""
-    if rbm.engine == "plain" or rbm.units() is not BINARY:
+def training_backend(rbm: Any, precision: str | None = None) -> Backend:
+    """The backend on which an RBM's engine gets its rows, in its own precision or another."""
+    check_precision(rbm.precision, rbm.backend)
+    check_precision(precision := precision or rbm.precision, rbm.backend)
+    if rbm.engine == "plain":
+        check_choice("backend", rbm.backend, ("numpy", "torch"))
+        return NumpyBackend()
+    return get_backend(rbm.backend, rbm.device, precision)
+
+
+def chain_backend(rbm: Any, machine: Machine) -> Backend | None:
+    """Where a machine's long chains run, by an RBM's settings. None means the book's functions."""
+    if rbm.engine == "plain" or not (machine.visible is machine.hidden is BERNOULLI):
         return None
     try:
         backend = get_backend(rbm.backend, rbm.device, rbm.precision)

@@ -8,39 +8,37 @@ import numpy as np
 
 from mnrbm.backpropagation import Network, log_probabilities
 from mnrbm.deep.few_labels import drift
-from mnrbm.energy import Array, Parameters
-from mnrbm.engine.batches import LayerInput, layer_output
+from mnrbm.energy import Array
+from mnrbm.engine.batches import LayerInput
+from mnrbm.engine.gibbs import layer_output
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.checks import of_rbm
-from mnrbm.estimators.pretraining import PROBE_ROWS
-from mnrbm.estimators.tuning import scores_of
+from mnrbm.fitting.finetuning import scores_of
+from mnrbm.fitting.pretraining import PROBE_ROWS
 from mnrbm.groups.steering import LEAST_STRENGTH
+from mnrbm.inputs.arguments import of_rbm
 from mnrbm.io.errors import Argument, ArgumentWarning
 from mnrbm.sparsity import flat_units
+from mnrbm.units.kinds import Units
 
 FAINT_INPUT = 1.0  # the sum of its columns' variances; MNIST's is about 50
 SATURATED = 0.01  # this near to 0 or 1
 TOLERANCE, MOST_FLAT = 0.015, 0.1  # of a layer with a target
 MOST_DEAD = 0.3  # of any other
 COLLAPSED = 0.5  # of its expected proportion: a class that is given less has collapsed
-CENSUS_ROWS = 10_000
+SAMPLE_ROWS = 10_000  # on which class proportions are measured
 
 Message = tuple[str | Argument, ...]
 
 
-def warn_of_trouble(rbm: Any, rows: LayerInput) -> None:
+def warn_of_trouble(rbm: Any, hidden: Units, rows: LayerInput) -> None:
     """Warn if a layer has missed its target, or if too many of its units hardly respond."""
-    (x, p), target = _probe(rbm.parameters(), rows), rbm.target_activation
+    backend, target = rows.backend, rbm.target_activation
+    W, _, a = map(backend.asarray, rbm.parameters())
+    x = backend.xp.nan_to_num(rows.probe(4 * PROBE_ROWS))
+    x, p = map(backend.to_numpy, (x, layer_output(x, (W, a), backend, hidden)))
     message = _missed_target(p, target, rbm.penalty_strength_) if target else _dead_units(x, p)
     if message and rows.n_rows > 1:
         warnings.warn(ArgumentWarning(*message), stacklevel=3)
-
-
-def _probe(theta: Parameters, rows: LayerInput) -> tuple[Array, Array]:
-    backend = rows.backend
-    layer = backend.asarray(theta.weights), backend.asarray(theta.hidden_bias)
-    x = backend.xp.nan_to_num(rows.probe(4 * PROBE_ROWS))
-    return backend.to_numpy(x), backend.to_numpy(layer_output(x, layer, backend))
 
 
 def _missed_target(p: Array, target: float, strength: float) -> Message:
@@ -76,15 +74,15 @@ def _dead_units(x: Array, p: Array) -> Message:
     return f"{symptom} to the input. ", *cause, *mends
 
 
-class Census(NamedTuple):
+class ClassProportions(NamedTuple):
     """One fixed sample of all the rows, and the expected class proportions."""
 
     sample: LayerInput
     expected: Array
 
     @classmethod
-    def of(cls, pool: LayerInput, expected: Array) -> "Census":
-        sample: Any = pool.alike(pool.X[pool.shuffled(random_stream(0))[:CENSUS_ROWS]])
+    def of(cls, pool: LayerInput, expected: Array) -> "ClassProportions":
+        sample: Any = pool.alike(pool.X[pool.shuffled(random_stream(0))[:SAMPLE_ROWS]])
         return cls(sample, expected)
 
     def shares(self, network: Network) -> Array:

@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mnrbm.io.errors import Argument, ArgumentError
 
@@ -13,9 +12,17 @@ of_rbm = partial(Argument, owner="MixedNormRBM")
 
 
 def check_number(
-    name: str, value: Any, low: float, below: float = np.inf, whole: bool = False, owner: str = ""
+    name: str,
+    value: Any,
+    low: float,
+    below: float = np.inf,
+    whole: bool = False,
+    owner: str = "",
+    unless: Any = ...,
 ) -> None:
-    """Refuse a setting that is not a number from `low` up to, but not including, `below`."""
+    """Refuse a setting that is not a number from `low` to below `below`, `unless` it is that."""
+    if type(value) is type(unless) and value == unless:
+        return
     kind = Integral if whole else Real
     if isinstance(value, bool) or not (isinstance(value, kind) and low <= float(value) < below):
         limits = f"at least {low:g}" + (f" and below {below:g}" if below < np.inf else "")
@@ -32,24 +39,6 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...], owner: str = "
             Argument(name, owner=owner),
             f" must be one of {', '.join(map(repr, choices))}, not {value!r}.",
         )
-
-
-def check_complete(X: Any) -> None:
-    """If rows that binary units have refused hold text or NaN, say where, and what reads them."""
-    if (cells := np.asarray(X)).ndim != 2:
-        return
-    is_odd = pd.isna(cells)
-    if cells.dtype.kind in "OU":
-        is_odd |= np.vectorize(lambda cell: isinstance(cell, str), otypes=[bool])(cells)
-    if is_odd.any():
-        row, column = divmod(int(is_odd.argmax()), cells.shape[1])
-        name = X.columns[column] if hasattr(X, "columns") else column
-        raise ArgumentError(
-            f"X holds {'NaN' if pd.isna(cells[row, column]) else 'text'} in row {row}, column "
-            f"{name!r}, counting from 0. For a table with text or missing cells, train with ",
-            Argument("visible", "table"),
-            ".",
-        ) from None
 
 
 def check_methods(name: str, value: Any, *methods: str) -> None:
@@ -70,6 +59,6 @@ def is_set(value: Any, state: bool) -> bool:
     return isinstance(value, Integral | np.bool_) and bool(value) == state
 
 
-def is_left(value: Any) -> bool:
+def is_default(value: Any) -> bool:
     """Whether a setting is left to a recipe."""
     return value is None or is_auto(value)

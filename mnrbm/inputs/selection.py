@@ -11,8 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import dense
-from mnrbm.estimators.frames import places, values
-from mnrbm.estimators.table import as_table
+from mnrbm.inputs.frames import as_table, places, values
 from mnrbm.io.errors import Argument, ArgumentError
 
 FEW_ROWS = 100  # fewer than this, if they do not fill a batch either, may be sorted

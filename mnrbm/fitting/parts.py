@@ -1,5 +1,6 @@
-"""A user's own penalty, sampler and visible units: written for NumPy, and checked as they work."""
+"""A user's own penalty, sampler and units: written for NumPy, and checked as they work."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,30 +8,35 @@ import numpy as np
 from mnrbm.contrastive_divergence import slopes
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.backends import Backend
-from mnrbm.estimators.checks import check_methods
+from mnrbm.inputs.arguments import check_methods
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.markov_chains import BINARY, BinaryUnits
-from mnrbm.units.kinds import BinaryColumns, Units
+from mnrbm.markov_chains import BinaryUnits
+from mnrbm.units.kinds import BERNOULLI, Units
 
 
-def units_of(visible: Any) -> Any:
-    """The units that a `visible` setting stands for, unless it goes by column."""
-    if visible is None or isinstance(visible, str):
-        return BINARY
-    check_methods("visible", visible, "mean(h, theta)", "draw(mean, rng)", "energy(x, theta)")
-    return visible
+class OwnUnits(Units):
+    """Gives units that have only `mean`, `draw` and `energy` the defaults of all other methods."""
+
+    def __init__(self, units: Any) -> None:
+        check_methods("visible", units, "mean(h, theta)", "draw(mean, rng)", "energy(x, theta)")
+        self.units, self.is_binary = units, isinstance(units, BinaryUnits)
+        vars(self).update(mean=units.mean, draw=units.draw, energy=units.energy)
+
+    def respond(self, u: Array) -> Array:
+        """Their mean for this input, which reaches them through weights of 1."""
+        zeros = np.zeros(u.shape[1], np.float32)
+        ones = Parameters(np.eye(len(zeros), dtype=np.float32), zeros, zeros)
+        return self.mean(u, ones).astype(u.dtype)
+
+    def base_bias(self, mean: Array, n_rows: int) -> Array:
+        return (BERNOULLI if self.is_binary else Units()).base_bias(mean, n_rows)
 
 
-def with_defaults(units: Any) -> Units:
-    """What answers for some units beyond the three methods, which may be all that they have."""
-    if isinstance(units, Units):
-        return units
-    return BinaryColumns() if isinstance(units, BinaryUnits) else Units()
-
-
-def given(units: Any, x: Array) -> Any:
-    """The units of chains that stand for the states `x`, if there are any."""
-    return units.given(x) if isinstance(units, Units) and x is not None else units
+def own_units(setting: Any) -> Units | None:
+    """The units that `visible` or `hidden` gives as an object. A name or a dict gives none."""
+    if setting is None or isinstance(setting, str | Mapping):
+        return None
+    return setting if isinstance(setting, Units) else OwnUnits(setting)
 
 
 def check_gradient(penalty: Any, p: Array = None, *, tol: float = 1e-5) -> float:
@@ -90,14 +96,15 @@ class HostPenalty:
 class CheckedSampler:
     """Checks what a sampler returns, which the fused step would otherwise broadcast in silence."""
 
-    def __init__(self, sampler: Any) -> None:
+    def __init__(self, sampler: Any, hidden: Units) -> None:
         check_methods("sampler", sampler, "run(x, chains, theta, units, rng)")
-        self.sampler = sampler
+        self.sampler, self.more = sampler, {} if hidden is BERNOULLI else {"hidden": hidden}
 
     def run(
         self, x: Array, chains: Any, theta: Parameters, units: Any, rng: np.random.Generator
     ) -> tuple[Array, Any]:
-        result = self.sampler.run(x.copy(), chains, theta, units, rng)
+        units = units.units if isinstance(units, OwnUnits) else units
+        result = self.sampler.run(x.copy(), chains, theta, units, rng, **self.more)
         shape = np.shape(result[0]) if isinstance(result, tuple) and len(result) == 2 else ()
         if shape[1:] != x.shape[1:] or not shape[0]:
             raise ArgumentError(

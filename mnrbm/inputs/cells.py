@@ -11,7 +11,7 @@ import pandas as pd
 from mnrbm.energy import Array
 from mnrbm.io.dates import date_formats
 from mnrbm.io.errors import Argument, ArgumentError
-from mnrbm.units.columns import heap_of, mean_and_spread
+from mnrbm.units.columns import mean_and_spread, spike_of
 from mnrbm.units.kinds import Column, named_kinds
 
 EPOCH = pd.Timestamp(0)
@@ -37,7 +37,7 @@ def describe(cells: pd.Series, name: Any, kind: str, weights: Array) -> Column:
     is_measured = numbers is not None and not is_category and len(levels) > 2
     is_plain = kind == "gaussian"
     if kind == "auto" and is_measured:
-        kind = "gaussian" if heap_of(numbers, weights) is None else "heaped"
+        kind = "gaussian" if spike_of(numbers, weights) is None else "heaped"
     elif kind == "auto":
         kind = "binary" if len(levels) == 2 else "categorical"
     most = named_kinds()[kind].most_levels
