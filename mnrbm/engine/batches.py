@@ -197,14 +197,14 @@ class LayerInput:
         return chunks(self.n_rows, self._widest)
 
     def keep_if_worthwhile(self) -> None:
-        """Compute all rows once, if that saves products or transfers and they are not large."""
+        """Compute all rows once, if they are few, or if that saves products or transfers."""
         if self._kept is not None:
             return
         limit = DEVICE_CACHE_BYTES if self.backend.is_remote else CACHE_BYTES
-        if not (self.below or self.extend or self.backend.is_remote):
-            if self.X.is_ready(self.backend.dtype):
-                self._kept = self.backend.asarray(self.X.source)
-        elif 4 * self.n_rows * self.width <= limit:
+        are_cheap = not (self.below or self.extend or self.backend.is_remote)
+        if are_cheap and self.X.is_ready(self.backend.dtype):
+            self._kept = self.backend.asarray(self.X.source)
+        elif 4 * self.n_rows * self.width <= (4 * CHUNK_VALUES if are_cheap else limit):
             kept = self.backend.empty(self.n_rows, self.width)
             for chunk in self.chunks():
                 kept[chunk] = self[chunk]
