@@ -42,7 +42,7 @@ def adopt(page: Path) -> None:
         return
     if page.exists():
         chapter = read_chapter(page)
-        base = common_base(page, chapter, notebook)
+        base = common_base(page, notebook)
         if digests(notebook) == base:
             return
         head = "".join(FRONT_MATTER.findall(page.read_text(encoding="utf-8")))

@@ -99,18 +99,19 @@ def mark_adopted(page: Path, notebook: NotebookNode) -> None:
     record = adoption_record(page, notebook)
     record.parent.mkdir(exist_ok=True)
     notebook.metadata.made_from = " ".join(digests(notebook))
-    record.write_text(notebook.metadata.made_from, encoding="utf-8")
+    record.write_text(f"{page.stat().st_mtime_ns} {notebook.metadata.made_from}", encoding="utf-8")
     nbformat.write(notebook, page.with_suffix(".ipynb"))
 
 
-def common_base(page: Path, chapter: NotebookNode, notebook: NotebookNode) -> list[str]:
+def common_base(page: Path, notebook: NotebookNode) -> list[str]:
     """The digests of the cells that the two files last shared."""
-    made_from = notebook.metadata.get("made_from", "").split()
     record = adoption_record(page, notebook)
-    # A record no longer applies once either file has been put back, as by `git restore`.
-    if record.exists() and made_from != digests(chapter) and not is_as_stored(notebook):
-        return record.read_text(encoding="utf-8").split()
-    return made_from
+    if record.exists() and not is_as_stored(notebook):
+        written_at, *adopted = record.read_text(encoding="utf-8").split()
+        # Any later .md may have been put back, as by `git restore`, even if its text is the same.
+        if written_at == str(page.stat().st_mtime_ns):
+            return adopted
+    return notebook.metadata.get("made_from", "").split()
 
 
 def protect_notebook(page: Path, chapter: NotebookNode) -> None:
@@ -118,7 +119,7 @@ def protect_notebook(page: Path, chapter: NotebookNode) -> None:
     notebook = read_notebook(page)
     if notebook and digests(notebook) not in (
         digests(chapter),
-        common_base(page, chapter, notebook),
+        common_base(page, notebook),
     ):
         raise Problem(
             f"{shown(page.with_suffix('.ipynb'))} has edits of its own, and was left alone. "

@@ -201,6 +201,19 @@ def test_an_edit_can_be_made_again_after_both_files_were_restored(toy, original)
         assert "sqrt(9)" in toy.page.read_text()
 
 
+@pytest.mark.parametrize("other_edit", ["ROOT > 0", "ROOT > 1"])
+def test_an_undone_adoption_does_not_erase_the_same_edit_in_the_chapter(toy, original, other_edit):
+    toy.edit_notebook("(4)", "(9)")
+    toy.run(refresh, "--adopt")
+    toy.notebook.write_bytes(original.notebook.read_bytes())
+    toy.edit_notebook("ROOT > 0", other_edit)
+    toy.page.write_text(TOY.replace("(4)", "(9)"))
+    toy.make_export() if other_edit == "ROOT > 0" else None
+    toy.make_adopt()
+    assert toy.page.read_text() == TOY.replace("(4)", "(9)").replace("ROOT > 0", other_edit)
+    assert "sqrt(9)" in toy.module.read_text()
+
+
 def test_cells_of_every_kind_are_added_split_joined_and_deleted(toy):
     tab = toy.open()
     _, exported, figure, _, solution = tab.cells
