@@ -22,27 +22,15 @@ from mnrbm.backpropagation import LOGIT_LIMIT
 from mnrbm.energy import Array, sigmoid
 from mnrbm.engine.passes import Passes
 from mnrbm.engine.randomness import fill_uniform
+from mnrbm.engine.threads import blas_threads, one_blas_thread
 
 FEW_ROWS = 256
-
-
-@cache
-def _numpy_blas() -> ThreadpoolController:
-    libraries = ThreadpoolController()
-    own = [found.filepath for found in libraries.lib_controllers if "numpy" in found.filepath]
-    return libraries.select(filepath=own)
-
-
-def one_numpy_thread() -> Any:
-    """A context for code that uses `@` between a backend's products."""
-    return _numpy_blas().limit(limits=1)
 
 
 @contextmanager
 def threaded_map() -> Iterator[Callable[..., Iterator[Any]]]:
     """A `map` that spends the BLAS's threads on whole items, for products too small to share."""
-    blas = ThreadpoolController().select(user_api="blas")
-    n_threads = min(8, max((own["num_threads"] for own in blas.info()), default=1))
+    n_threads = min(8, blas_threads() or 1)
 
     def each(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         ahead: deque[Future[Any]] = deque()  # few, so that results do not pile up
@@ -52,7 +40,7 @@ def threaded_map() -> Iterator[Callable[..., Iterator[Any]]]:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
 
-    with blas.limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(n_threads) as pool:
         yield each
 
 

@@ -1,6 +1,7 @@
 """Backends whose element-wise passes are compiled loops, for large jobs when Numba is installed."""
 
 import math
+import multiprocessing
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -49,8 +50,11 @@ def carry_for(momentum: float) -> float:
 @cache
 def _threading_layer() -> str:
     """Start Numba's threads, and name their library."""
-    with ThreadpoolController().limit(limits=None):  # which puts OpenMP's count back afterwards
+    start_method = multiprocessing.get_start_method(allow_none=True)
+    # Numba would leave OpenMP's count changed, and the user no longer free to choose the method.
+    with ThreadpoolController().select(user_api="openmp").limit(limits=None):
         _kernels().numba.get_num_threads()
+    multiprocessing.set_start_method(start_method, force=True)
     return _kernels().numba.threading_layer()
 
 

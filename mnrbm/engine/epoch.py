@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from mnrbm.energy import Array, Parameters
-from mnrbm.engine.backends import Backend, one_numpy_thread
+from mnrbm.engine.backends import Backend
 from mnrbm.engine.randomness import FastCoins
 from mnrbm.engine.step import Workspace, step, step_from_ends
+from mnrbm.engine.threads import one_numpy_thread
 from mnrbm.markov_chains import BinaryUnits
 from mnrbm.momentum import at_rest
 from mnrbm.training import Settings, State, run_epoch, sampler_of

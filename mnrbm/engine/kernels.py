@@ -3,9 +3,11 @@
 Arrays are float32 and stored by row. A bfloat16 array arrives as its bits, in uint16.
 """
 
+import hashlib
 import sys
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -21,7 +23,7 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no
 inline = numba.njit(forceinline=True, **OPTIONS)
 
 ZERO, ONE = float32(0), float32(1)
-LIMIT = float32(30)  # as LOGIT_LIMIT; Numba's cache would not see a change in another file
+LIMIT = float32(30)  # as LOGIT_LIMIT; the cache would not see a change outside the engine
 COIN = float32(2.0**-16)
 TINY = float32(1e-30)
 BLOCK = 32  # so many factors between 1 and 2 can be multiplied with no fear of overflow
@@ -45,10 +47,17 @@ NOTICE = _Notice()
 
 
 @cache
+def _sources() -> str:
+    """A digest of the whole engine. Numba's cache watches a loop's file, but not its helpers'."""
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
+
+
+@cache
 def compiled(loop: Any, parallel: bool, signature: Any = None) -> Callable[..., Any]:
     """A loop, for one thread or for several. It is compiled once, and kept on disk."""
     twin = FunctionType(loop.__code__, loop.__globals__)
-    twin.__qualname__ = loop.__name__ + "_parallel" * parallel  # which names its files
+    twin.__qualname__ = f"{loop.__name__}{'_parallel' * parallel}_{_sources()}"  # names its files
     jit = partial(numba.njit, signature, parallel=parallel, **OPTIONS)
     ready = None
 

@@ -120,23 +120,24 @@ def _gemm(a: Array, b: Array, out: Array, scale: Any, keep: Any) -> None:
         (PLAIN if a.strides[0] == 4 else TURNED, PLAIN if b.strides[0] == 4 else TURNED), np.uint8
     )
     leads = max(a.strides) // 4, max(b.strides) // 4, max(out.strides) // 4
-    sizes = np.array((len(out), out.shape[1], len(b), *leads), np.int32)
+    # A BLAS reads sizes of 32 or of 64 bits. With the low bytes first, these serve as either.
+    sizes = np.array((len(out), out.shape[1], len(b), *leads), np.int64)
     numbers = np.array([scale, keep], float32)
     t, s, n = intp(turns.ctypes.data), intp(sizes.ctypes.data), intp(numbers.ctypes.data)
     sgemm(
         t,
         t + 1,
         s,
-        s + 4,
         s + 8,
+        s + 16,
         n,
         intp(a.ctypes.data),
-        s + 12,
+        s + 24,
         intp(b.ctypes.data),
-        s + 16,
+        s + 32,
         n + 4,
         intp(out.ctypes.data),
-        s + 20,
+        s + 40,
     )
     turns[0] = sizes[0] = numbers[0] = 0  # raw addresses do not keep an array alive
 

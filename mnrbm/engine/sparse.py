@@ -4,11 +4,9 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mnrbm.energy import Array
 from mnrbm.engine.backends import Backend, aligned
@@ -19,6 +17,7 @@ from mnrbm.engine.compiled import (
     fastest,
     numba_threads,
 )
+from mnrbm.engine.threads import blas_threads, one_blas_thread
 from mnrbm.stacking import Layer
 
 MOST_DENSITY = 0.5  # above this fraction of non-zeros, the BLAS is the faster
@@ -26,11 +25,6 @@ LEAST_SIDE = 16  # a thinner product is not worth sharing out
 NO_BITS = np.empty((0, 0), np.uint16)
 _HOME = os.getpid()  # a forked child must not touch its parent's threads
 _CORES = threading.Lock()  # and not every pool of Numba's can serve two callers at once
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -45,10 +39,10 @@ def for_gibbs_steps(backend: Backend, work: float) -> Iterator[Backend]:
         yield backend
         return
     # Apple's BLAS is not among these. It has matrix hardware of its own, and keeps all products.
-    n_threads = min((library.num_threads for library in _blas().lib_controllers), default=0)
+    n_threads = blas_threads()
     if n_threads > 1 and MAY_START_THREADS and os.getpid() == _HOME and _CORES.acquire(False):
         try:
-            with numba_threads(n_threads) as n_threads, _blas().limit(limits=1):
+            with numba_threads(n_threads) as n_threads, one_blas_thread():
                 yield SparseNumpy(n_threads)
         finally:
             _CORES.release()

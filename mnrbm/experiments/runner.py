@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
-from tqdm.auto import tqdm
 
 from mnrbm.experiments.failures import as_failure
 from mnrbm.experiments.provenance import commit
@@ -22,6 +21,7 @@ from mnrbm.experiments.workers import Given, on_cluster, on_this_machine
 from mnrbm.inputs.arguments import check_number
 from mnrbm.io.datasets import Dataset, load_dataset
 from mnrbm.io.errors import Argument, ArgumentError
+from mnrbm.io.progress import progress_bar
 from mnrbm.store.identity import data_digest, differences
 from mnrbm.store.released.unfinished import runs_as_begun
 from mnrbm.store.writing import PathLike
@@ -82,7 +82,7 @@ def execute(
         if scheduler
         else on_this_machine(work, jobs, out / ".checkpoints")
     )
-    with closing(outcomes), tqdm(total=len(work), unit="run", disable=not verbose) as bar:
+    with closing(outcomes), progress_bar(total=len(work), unit="run", disable=not verbose) as bar:
         for name, outcome in outcomes:
             if isinstance(outcome, str):
                 failures[name] = outcome

@@ -12,11 +12,12 @@ from mnrbm.deep.regularisation import cosine_schedule
 from mnrbm.energy import Array
 from mnrbm.engine.adam import FusedAdam
 from mnrbm.engine.ascent import FastSteps, Parts, ascend
-from mnrbm.engine.backends import Backend, one_numpy_thread
+from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput, count_batches
 from mnrbm.engine.randomness import random_stream
 from mnrbm.engine.sparse import for_gibbs_steps
 from mnrbm.engine.step import penalty_shift
+from mnrbm.engine.threads import one_numpy_thread
 from mnrbm.fitting.loop import Phase, Record
 from mnrbm.fitting.penalties import penalty_of, steering
 from mnrbm.fitting.pretraining import PROBE_ROWS, WEIGHT_LIMIT

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mnrbm.io.progress import progress_bar
 from mnrbm.registry import register
 
 Attributes = dict[str, Any]  # fitted attributes by name, such as "history_"
@@ -164,17 +165,11 @@ def undone_on_failure(model: Any) -> Iterator[None]:
 
 def with_bar(items: Iterable[Any], is_shown: bool, title: str, unit: str) -> Iterable[Any]:
     """The items, with a progress bar if asked."""
-    if not is_shown:
-        return items
-    from tqdm.auto import tqdm  # only now: importing it warns in a notebook that lacks widgets
-
-    return tqdm(items, title, unit=unit, leave=False)
+    return progress_bar(items, title, unit=unit, leave=False) if is_shown else items
 
 
 def _with_bars(run: Iterator[Epoch]) -> Iterator[Epoch]:
     """Pass the epochs on, and draw a bar for each phase."""
-    from tqdm.auto import tqdm
-
     bar: Any = None
     shown = None
     try:
@@ -183,7 +178,7 @@ def _with_bars(run: Iterator[Epoch]) -> Iterator[Epoch]:
                 if bar is not None:
                     bar.close()
                 title, shown = " layer ".join(map(str, phase.position.values())), phase
-                bar = tqdm(desc=title, total=phase.n_epochs, initial=n_done, unit="epoch")
+                bar = progress_bar(desc=title, total=phase.n_epochs, initial=n_done, unit="epoch")
             figures = {key: record[key] for key in record if key not in ("epoch", *phase.position)}
             bar.set_postfix(figures, refresh=False)
             bar.update(n_done - bar.n)

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.special import logit
 
 from mnrbm.energy import Array
-from mnrbm.engine.backends import Backend, one_numpy_thread
+from mnrbm.engine.backends import Backend
 from mnrbm.engine.batches import LayerInput
 from mnrbm.engine.epoch import fast_epoch, plain_epoch
 from mnrbm.engine.gibbs import layer_output
 from mnrbm.engine.randomness import random_stream
 from mnrbm.engine.sparse import for_gibbs_steps
+from mnrbm.engine.threads import one_numpy_thread
 from mnrbm.fitting.loop import Record
 from mnrbm.fitting.parts import CheckedSampler
 from mnrbm.fitting.scores import sampled_scores

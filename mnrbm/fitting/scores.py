@@ -8,9 +8,9 @@ import numpy as np
 
 from mnrbm.deep.labels import SideBySide
 from mnrbm.energy import Array, Parameters
-from mnrbm.engine.backends import one_numpy_thread
 from mnrbm.engine.flips import fast_pseudo_log_likelihood
 from mnrbm.engine.randomness import random_stream
+from mnrbm.engine.threads import one_numpy_thread
 from mnrbm.inputs.arguments import of_rbm
 from mnrbm.inputs.encoder import Encoder
 from mnrbm.inputs.table import binary_units, known_cells
