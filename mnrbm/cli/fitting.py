@@ -2,6 +2,7 @@
 
 import tempfile
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +61,14 @@ def save_somewhere(model: Any, out: Path, preparation: dict[str, Any]) -> None:
         with writing.binary_output(out) as stream:
             save(model, stream, preparation=preparation)
     except OSError as error:
-        try:
-            rescue = Path(tempfile.mkdtemp(prefix="mnrbm-")) / out.name
-            save(model, rescue, preparation=preparation)
-        except OSError:
-            raise error from None
+        with ExitStack() as undo:
+            try:
+                folder = Path(tempfile.mkdtemp(prefix="mnrbm-"))
+                undo.callback(folder.rmdir)
+                save(model, rescue := folder / out.name, preparation=preparation)
+            except OSError:
+                raise error from None
+            undo.pop_all()
         raise OSError(f"{error} The model is saved as {rescue} instead.") from error
     note(
         "Wrote the model to standard output."

@@ -10,10 +10,14 @@ from mnrbm.cli import one_layer, reading, values
 from mnrbm.cli.messages import note
 from mnrbm.cli.writing import write_csv
 from mnrbm.estimators.imputer import RBMImputer
+from mnrbm.inputs.table import blanked
+from mnrbm.io.columns import listing
 from mnrbm.io.datasets import Dataset
 from mnrbm.io.rows import Cells
 from mnrbm.report.parts import Part
 from mnrbm.store.kinds import Kind
+
+MOST_DRAWS = 1000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     one_layer.add_arguments(parser)
     parser.add_argument(
         "--draws",
-        type=values.whole,
+        type=values.up_to(MOST_DRAWS),
         default=0,
         metavar="N",
         help="write N tables whose cells are drawn at random (default: one of best guesses)",
@@ -35,20 +39,30 @@ def run(args: Namespace) -> None:
     )
     cells = _cells(part, data)
     X, cells = _with_empty_rows(part, cells)
+    holes, names = np.asarray(pd.isna(X)), cells.names or _numbered(cells)
+    # A cell that was filled from the label would give the label away to any later model.
+    is_label = np.isin(cells.features, cells.usual_labels if args.label is None else [])
+    given = blanked(X, np.broadcast_to(is_label, holes.shape))
     if args.draws:
-        tables = imputer.draw(X, args.draws, random_state=args.seed)
+        tables = imputer.draw(given, args.draws, random_state=args.seed)
     else:
-        tables = [imputer.transform(X)]
-    holes = np.asarray(pd.isna(X))
+        tables = [imputer.transform(given)]
+    tables = [np.where(holes, np.asarray(own, object), np.asarray(X, object)) for own in tables]
     decimal = (data.decisions or {}).get("decimal") or "."
     rows = (
         [*[draw][: args.draws], number, *row]
         for draw, table in enumerate(tables, 1)
-        for number, row in enumerate(_filled(cells, np.asarray(table, object), holes, decimal), 1)
+        for number, row in enumerate(_filled(cells, table, holes, decimal), 1)
     )
-    names = cells.names or [f"column {i}" for i in range(cells.text.shape[1])]
     write_csv(args.out, [*["draw"][: args.draws], "source_row", *names], rows)
     note(f"Filled {holes.sum():,} cells.")
+    if is_label.any():
+        label = listing([names[i] for i in cells.usual_labels])
+        note(f"Took {label} for the label, so it filled no other cell. To let it, give --no-label.")
+
+
+def _numbered(cells: Cells) -> list[str]:
+    return [f"column {i}" for i in range(cells.text.shape[1])]
 
 
 def _cells(part: Part, data: Dataset) -> Cells:
@@ -77,8 +91,11 @@ def _filled(cells: Cells, values: np.ndarray, holes: np.ndarray, decimal: str) -
     for column, new, is_hole in zip(cells.features, values.T, holes.T, strict=True):
         spelling = dict(zip(new[~is_hole], text[~is_hole, column], strict=True))
         digits = _decimals([value for value in spelling if not isinstance(value, str)])
+        unit = "%" * all(str(cell).endswith("%") for cell in [*spelling.values()] or [""])
         text[is_hole, column] = [
-            spelling.get(value, value if isinstance(value, str) else _typed(value, digits, decimal))
+            spelling.get(
+                value, value if isinstance(value, str) else _typed(value, digits, decimal) + unit
+            )
             for value in new[is_hole]
         ]
     return text

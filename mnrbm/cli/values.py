@@ -25,6 +25,11 @@ def _reader(kind: click.ParamType) -> Callable[[str], Any]:
 whole, seed = _reader(click.IntRange(0)), _reader(click.IntRange(0, 2**32 - 1))
 
 
+def up_to(most: int) -> Callable[[str], int]:
+    """A reader of a whole number that is no larger than this."""
+    return _reader(click.IntRange(0, most))
+
+
 def one_of(*choices: str) -> Callable[[str], str]:
     """A reader of one of these words."""
     return _reader(click.Choice(choices, case_sensitive=False))

@@ -1,5 +1,6 @@
 """Fill a table's missing cells, as a scikit-learn transformer."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ from mnrbm.inputs.arguments import check_number
 from mnrbm.inputs.frames import as_table, input_names, places
 from mnrbm.inputs.table import blanked, with_cells
 from mnrbm.io.errors import ArgumentError
+from mnrbm.io.limits import check_fits
 from mnrbm.registry import register
 from mnrbm.units.missing import draw_missing
 
@@ -92,6 +94,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
         check_is_fitted(self)
         check_number("n_draws", n_draws, 1, whole=True)
         check_number("n_steps", n_steps, 1, whole=True)
+        check_fits(8 * n_draws * math.prod(np.shape(X)), f"{n_draws:,} copies of the table")
         machine, rng = self._machine(), default_rng(random_state)
 
         def drawn(x: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.energy import Array
-from mnrbm.io.dates import date_formats
+from mnrbm.io.dates import are_durations, as_dates, date_formats, has_zone
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.units.columns import mean_and_spread, spike_of
 from mnrbm.units.kinds import Column, named_kinds
@@ -72,9 +72,14 @@ def _describe_time(known: pd.Series, name: Any) -> dict[str, Any] | None:
             f"Column {name!r} has dates such as {known.iloc[0]!r}, whose day may come first or "
             "second. Write them as 2020-12-31, or convert them with pandas.to_datetime."
         )
+    if holds == "string" and are_durations(known.unique()):
+        holds, formats = "timedelta", ["text"]
     if not formats and holds not in TIMES:
         return None
-    zone = getattr(known.iloc[0], "tzinfo", None)
+    example = (
+        pd.Timestamp(max(known, key=len)) if formats and has_zone(formats[0]) else known.iloc[0]
+    )
+    zone = getattr(example, "tzinfo", None)
     time = {"holds": holds, "format": formats[0] if formats else None, "zone": zone and str(zone)}
     seconds = _seconds(known, time)
     return time | {"step": next(step for step in STEPS if step < 1 or not (seconds % step).any())}
@@ -84,8 +89,7 @@ def _seconds(cells: pd.Series, time: dict[str, Any]) -> Array:
     """Durations, or dates as the time on their own clock since 1970."""
     if time["holds"].startswith("timedelta"):
         return pd.to_timedelta(cells).dt.total_seconds().to_numpy()
-    dates = pd.to_datetime(cells, format=time["format"], utc=bool(time["zone"]))
-    dates = dates.dt.tz_convert(time["zone"]).dt.tz_localize(None) if time["zone"] else dates
+    dates = as_dates(cells, time["format"]).dt.tz_convert(time["zone"]).dt.tz_localize(None)
     return (dates.dt.as_unit("us") - EPOCH.as_unit("us")).dt.total_seconds().to_numpy()
 
 
@@ -93,12 +97,13 @@ def as_times(numbers: Array, time: dict[str, Any]) -> pd.Series:
     """Undo `as_numbers`, to the nearest step."""
     micros = np.rint(numbers).astype(np.int64) * round(time["step"] * 1e6)
     if time["holds"].startswith("timedelta"):
-        return pd.Series(micros.astype("timedelta64[us]"))
+        spans = pd.Series(micros.astype("timedelta64[us]"))
+        return spans.map(str).str.removeprefix("0 days ") if time["format"] else spans
     dates = pd.Series(micros.astype("datetime64[us]"))
-    if time["zone"]:
-        return dates.dt.tz_localize(time["zone"], ambiguous=False, nonexistent="shift_forward")
     if time["format"]:
         return dates.dt.strftime(time["format"])
+    if time["zone"]:
+        return dates.dt.tz_localize(time["zone"], ambiguous=False, nonexistent="shift_forward")
     return dates.dt.date if time["holds"] == "date" else dates
 
 

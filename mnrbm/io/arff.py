@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.io.choices import Choices
-from mnrbm.io.columns import LABEL_NAMES
 from mnrbm.io.limits import check_table
 from mnrbm.io.rows import Rows
 from mnrbm.io.tables import read_frame
@@ -37,11 +36,7 @@ def read_arff(lines: Iterable[str], choices: Choices) -> Rows:
         check_table(len(rows), 8 * len(names))  # each cell is an object
     types = {i: float if kind[0] in NUMERIC else "category" for i, kind in enumerate(kinds)}
     frame = pd.DataFrame(rows, columns=[*types]).astype(types).set_axis(names, axis=1)
-    is_open = choices.label is None and not (
-        choices.like or LABEL_NAMES & {*map(str.casefold, names)}
-    )
-    is_last = is_open and kinds and kinds[-1][0] == "{"
-    found = read_frame(frame, replace(choices, label=-1) if is_last else choices)
+    found = read_frame(frame, choices, is_label_last=True)
     return replace(found, weights=None if set(weights) == {1} else np.array(weights))
 
 

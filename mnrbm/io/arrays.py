@@ -41,8 +41,7 @@ def read_idx(stream: IO[bytes], size: int) -> np.ndarray:
     shape = tuple(int.from_bytes(stream.read(4)) for _ in range(start[3]))
     dtype = np.dtype(IDX_TYPES[start[2]])
     if (claimed := math.prod(shape) * dtype.itemsize) != (held := size - stream.tell()):
-        fault = f"its header claims {claimed:,} bytes of data, but it holds {held:,}"
-        raise ValueError(f"{fault}. It is cut short or damaged: get it again.")
+        raise _cut_short(claimed, held)
     return np.frombuffer(stream.read(), dtype).reshape(shape).astype(dtype.newbyteorder("="))
 
 
@@ -71,41 +70,58 @@ def read_idx_folder(folder: Path) -> list[Rows]:
     return [read_idx_pair(path) for path in train + test]
 
 
-def read_npy(stream: IO[bytes], size: int) -> np.ndarray:
-    """Read a .npy array from a stream of `size` bytes."""
+def _check_header(stream: IO[bytes], size: int) -> None:
+    """NumPy would first allocate what the header claims."""
     with library_reading(NPY):
         is_first = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(
-            stream
-        )
-        if not dtype.hasobject and math.prod(shape) * dtype.itemsize > size:
-            raise EOFError("it is cut short")  # NumPy would first allocate what the header claims
-        stream.seek(0)
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+    claimed, held = math.prod(shape) * dtype.itemsize, size - stream.tell()
+    if claimed > held and not dtype.hasobject:
+        raise _cut_short(claimed, held)
+    stream.seek(0)
+
+
+def _cut_short(claimed: int, held: int) -> ValueError:
+    fault = f"its header claims {claimed:,} bytes of data, but it holds {held:,}"
+    return ValueError(f"{fault}. It is cut short or damaged: get it again.")
+
+
+def read_npy(stream: IO[bytes], size: int) -> np.ndarray:
+    """Read a .npy array from a stream of `size` bytes."""
+    _check_header(stream, size)
+    with library_reading(NPY):
         return npy.read_array(stream, allow_pickle=False)
 
 
 def map_npy(path: Path) -> np.ndarray:
     """Read a .npy file, or map it into memory if it is large."""
+    with path.open("rb") as stream:
+        _check_header(stream, path.stat().st_size)
     with library_reading(NPY):
         mapped = npy.open_memmap(path, "r")
     return mapped if mapped.nbytes >= MAPPED_FROM else np.array(mapped)
 
 
-def read_sparse(stream: IO[bytes]) -> Rows:
-    """Read what `scipy.sparse.save_npz` wrote. It stays sparse."""
+def read_sparse(stream: IO[bytes]) -> Any:
+    """Read what `scipy.sparse.save_npz` wrote."""
     with library_reading("a sparse matrix"):
-        saved = sparse.load_npz(stream)
-        if hasattr(saved, "check_format"):  # SciPy trusts the indices unless it is asked
-            saved.check_format()
-    check_table(1, saved.shape[1])
-    check_table(saved.shape[0], 1)
-    if saved.dtype.kind not in "buif" or not np.isfinite(saved.data).all() or 0 in saved.shape:
+        return sparse.load_npz(stream)
+
+
+def _checked_sparse(X: Any) -> Any:
+    check_table(1, X.shape[1])
+    check_table(X.shape[0], 2)  # its own index, and a label or a result
+    with library_reading("a sparse matrix"):
+        if hasattr(X, "check_format"):  # SciPy trusts the indices unless it is asked
+            X.check_format()
+    X = sparse.csr_array(X)
+    if X.dtype.kind not in "buif" or not np.isfinite(X.data).all() or 0 in X.shape:
         raise ValueError("its sparse matrix must have rows, and hold only finite real numbers.")
-    return Rows(sparse.csr_array(saved))
+    return X
 
 
-def as_rows(X: np.ndarray, y: np.ndarray | None = None) -> Rows:
-    """Check an array of rows or images, and its labels."""
+def _checked_dense(X: np.ndarray) -> np.ndarray:
     if X.dtype.kind not in "buif":
         raise ValueError(f"the rows must be real numbers, not {X.dtype}.")
     if X.ndim < 2 or not X.size:
@@ -117,9 +133,13 @@ def as_rows(X: np.ndarray, y: np.ndarray | None = None) -> Rows:
         X = X.squeeze(3 if X.shape[3] == 1 else 1)
     elif X.ndim > 3:
         X = X.reshape(len(X), -1)
-    return Rows(
-        X.view(np.uint8) if X.dtype == bool else X, y if y is None else as_labels(y, len(X))
-    )
+    return X.view(np.uint8) if X.dtype == bool else X
+
+
+def as_rows(X: Any, y: np.ndarray | None = None) -> Rows:
+    """Check an array of rows or images, or a sparse matrix, and its labels."""
+    X = _checked_sparse(X) if sparse.issparse(X) else _checked_dense(X)
+    return Rows(X, y if y is None else as_labels(y, X.shape[0]))
 
 
 def as_labels(y: np.ndarray, n_rows: int) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Which of a table's columns are features, which are labels, and which are neither."""
 
 import re
+import warnings
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -13,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.io.choices import Choices
-from mnrbm.io.dates import date_formats
+from mnrbm.io.dates import are_durations, date_formats
 from mnrbm.io.errors import BLANK, Argument, ArgumentError, doubt
 from mnrbm.io.marks import NO_DATE, is_number, is_word, to_numbers
 from mnrbm.io.rows import normalise_text
@@ -42,6 +44,8 @@ class Table:
     typed: Callable[[int], list[Any]]  # gives a column as it was written
     lengths: Sequence[int] = ()  # the cells that each row has, if some may have too few
     declared: Collection[int] = ()  # the columns that the source says are categories
+    is_label_last: bool = False  # whether the format keeps its label there, as ARFF does
+    empty: Collection[int] = ()  # the lines among its rows that hold no data
 
     def key(self, column: int) -> str | int:
         """What a user calls a column: its name, or else its position."""
@@ -91,7 +95,7 @@ def choose_columns(table: Table, choices: Choices) -> tuple[list[int], list[int]
     like, every, unasked = choices.like, range(len(table.columns)), choices.columns is None
     ignored, asked, labels = map(table.find, (choices.ignore, choices.columns, choices.label))
     if choices.label is None and table.names:
-        labels = _named_label(table, like, {*ignored, *asked})
+        labels = _declared_label(table, like, {*ignored, *asked})
     seek_label = choices.label is None and not labels
     free = sorted(set(every if unasked else asked) - {*ignored, *labels})
     reasons = dict.fromkeys(set(every) - set(free), "as asked")
@@ -121,6 +125,22 @@ def choose_columns(table: Table, choices: Choices) -> tuple[list[int], list[int]
     return features, labels, {i: reasons[i] for i in sorted(reasons.keys() - {*features, *labels})}
 
 
+def usual_labels(table: Table) -> list[int]:
+    """The columns that are the label when no argument chooses any, and nothing is in doubt."""
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        return choose_columns(table, Choices(None, {}, None))[1]
+    return []
+
+
+def _declared_label(table: Table, like: dict[str, Any], taken: set[int]) -> list[int]:
+    """The label by its format's rule, or else by its name."""
+    last = len(table.columns) - 1
+    is_free = last not in taken or len(taken) == len(table.columns)
+    if table.is_label_last and last in table.declared and is_free and not like:
+        return [last]
+    return _named_label(table, like, taken)
+
+
 def _named_label(table: Table, like: dict[str, Any], taken: set[int]) -> list[int]:
     if found := [i for name in np.ravel(like.get("label") or []) for i in table.named(str(name))]:
         return found
@@ -136,12 +156,15 @@ def _named_label(table: Table, like: dict[str, Any], taken: set[int]) -> list[in
 
 def _unnamed_label(table: Table, free: list[int]) -> list[int]:
     """The only column of words, if it is the first or the last."""
-    words = [i for i in free if _is_words(table.columns[i]) and not _is_dates(table.columns[i])]
+    if not free:
+        return []
+    words = [i for i in free if _is_words(table.columns[i]) and not _is_times(table.columns[i])]
     if table.names:  # amounts such as 5% are measurements
         words = [i for i in words if not _has_amounts(table.columns[i])]
     else:  # pandas has parsed the words True and False
         words = words or [i for i in free if table.columns[i].dtype == bool]
-    return words if len(words) == 1 and words[0] in (free[0], free[-1]) else []
+    ends = [free[-1]] if table.is_label_last else [free[0], free[-1]]
+    return words if len(words) == 1 and words[0] in ends else []
 
 
 def _refuse_image_and_label(n: int) -> None:
@@ -155,8 +178,9 @@ def _has_amounts(column: np.ndarray) -> bool:
     return any(AMOUNT.fullmatch(str(cell)) for cell in column)
 
 
-def _is_dates(column: np.ndarray) -> bool:
-    return bool(date_formats([*filter(is_word, column)]))
+def _is_times(column: np.ndarray) -> bool:
+    words = [*filter(is_word, column)]
+    return are_durations(words) or bool(date_formats(words))
 
 
 def _is_words(column: np.ndarray) -> bool:
@@ -220,7 +244,7 @@ def _numbering(column: np.ndarray) -> str:
     if len(pd.unique(column[:20])) < min(n, 20) or len(pd.unique(column)) < n:
         return ""
     if column.dtype == object and any(map(is_word, column)):
-        return "" if _has_amounts(column) or _is_dates(column) else "words"
+        return "" if _has_amounts(column) or _is_times(column) else "words"
     values = to_numbers(column).astype(float)  # NaN for a hole, or a number with other marks
     if (values != np.rint(values)).any() or values.min() < 0:
         return ""

@@ -205,13 +205,16 @@ def _labelling(rows: Rows, preparation: dict[str, Any]) -> dict[str, Any]:
 def _read_scans(path: Path, preparation: dict[str, Any]) -> list[Rows]:
     """Read image files so that they look like the images that the preparation was made for."""
     if preparation["framing"] == "photo":
-        return images.read_images(path, (0, 0), "photo")
+        return images.read_images(path, (0, 0), "photo", None)
     if not preparation["size"]:
         raise ValueError(
             f"{path}: images cannot be prepared like training rows that were not images."
         )
     height, width = preparation["size" if preparation["framing"] == "mnist" else "source_size"]
-    return images.read_images(path, (height, width), preparation["scan_framing"])
+    framing, scale = preparation["scan_framing"], preparation.get("file_range")
+    parts = images.read_images(path, (height, width), framing, scale)
+    preparation |= parts[0].layout
+    return parts
 
 
 def _as_size(size: Any, name: str, limit: bool = True) -> Size | None:

@@ -14,7 +14,15 @@ from mnrbm.io.limits import check_table, check_unpacking
 from mnrbm.io.rows import Rows
 from mnrbm.io.splits import part_of, pick_parts
 from mnrbm.io.table_layout import SAMPLE, find_header
-from mnrbm.io.tables import as_cells, as_text, check_width, read_frame, read_table_cells, width_of
+from mnrbm.io.tables import (
+    as_cells,
+    as_text,
+    check_width,
+    columns_of_codes,
+    read_frame,
+    read_table_cells,
+    width_of,
+)
 
 SHEET_ROWS = 2**20  # the most that Excel allows
 
@@ -66,15 +74,17 @@ def _read_sheet(sheet: Any, formulas: Any, size: int, choices: Choices) -> Rows:
         check_unpacking(8 * len(rows) * widest, size)
     cells = [[*map(as_text, row)] for row in islice(rows.values(), SAMPLE)]
     start, names = find_header(cells, choices)
-    lines, width = [*rows][start:], width_of(names, cells[start:])
+    header, width = names and [*rows][start - 1], width_of(names, cells[start:])
+    lines = [n for n in [*rows][start:] if not header or rows[n] != rows[header]]
     for n in lines:
         check_width(n, len(rows[n]), width)
     typed = [*zip(*([*rows[n]] + [None] * (width - len(rows[n])) for n in lines), strict=True)]
     if any(None in column for column in typed):
         _check_formulas(sheet, formulas)
     table = Table([*map(as_cells, typed)], names, lines, lambda i: [*typed[i]])
-    found, header = read_table_cells(table, choices), names and [*rows][start - 1]
-    found.count_empty_rows(lines, sorted({*range(header or lines[0], lines[-1])} - rows.keys()))
+    table.declared = columns_of_codes(typed)
+    table.empty = {*range(header or lines[0], lines[-1])} - rows.keys()
+    found = read_table_cells(table, choices)
     found.decisions |= {"sheet": sheet.title, "header": header}
     return found
 

@@ -1,18 +1,22 @@
 """Read an image file, or a folder of them with one subfolder a class."""
 
+import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from os.path import commonprefix
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from mnrbm.io.files import is_hidden
 from mnrbm.io.framing import centre_in_box, fill_frame, resize
 from mnrbm.io.limits import check_fits
+from mnrbm.io.pixels import Scale, common_scale, read_grey
+from mnrbm.io.progress import progress_bar
 from mnrbm.io.rows import Rows, normalise_text
-from mnrbm.io.scans import find_ink, light_on_dark, mid_tones, read_grey, remove_lines
+from mnrbm.io.scans import find_ink, light_on_dark, mid_tones, remove_lines
 from mnrbm.io.splits import part_of, pick_parts
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
@@ -21,16 +25,27 @@ STRAYS = {".db", ".ini", ".txt", ".md", ".csv", ".json", ".xml"}
 MOST_MID_TONES = 0.2  # of a scan
 
 
-def read_images(path: Path, size: tuple[int, int], framing: str) -> list[Rows]:
-    """Read and frame the images at a path: a training part, then any test part."""
-    if not path.is_dir():
-        return [_read(path.parent, [Path(path.name)], size, framing)]
+def read_images(path: Path, size: tuple[int, int], framing: str, scale: Scale) -> list[Rows]:
+    """Read and frame the images at a path: a training part, then any test part.
+
+    Files of over 8 bits get this scale, or else one that is chosen for the training part.
+    """
+    root, parts = (path, _parts(path)) if path.is_dir() else (path.parent, [[Path(path.name)]])
+    found = []
+    for files in parts:
+        scale = scale or (None if framing == "photo" else common_scale(root / f for f in files))
+        layout = {"file_range": scale} if scale else {}
+        found.append(replace(_read(root, files, size, framing, scale), layout=layout))
+    return found
+
+
+def _parts(path: Path) -> list[list[Path]]:
     files = [file.relative_to(path) for file in _walk(path)]
     if not (images := [file for file in files if file.suffix.lower() in SUFFIXES]):
         raise ValueError(f"{path} holds no images or IDX files. For a table, give the file itself.")
     odd = [file for file in files if file.suffix.lower() not in SUFFIXES | STRAYS]
     _warn(odd, "Passed over files that are not images of a known kind")
-    return [_read(path, part, size, framing) for part in _split(path, images)]
+    return _split(path, images)
 
 
 def usual_framing(path: Path) -> str:
@@ -62,9 +77,15 @@ def _split(root: Path, images: list[Path]) -> list[list[Path]]:
 
 def _walk(folder: Path, *above: Path) -> Iterator[Path]:
     """The visible files under a folder, in order. Links are followed, but not in circles."""
-    for entry in sorted(folder.iterdir()):
+    for entry in sorted(folder.iterdir(), key=_by_number):
         if not is_hidden(Path(entry.name)) and entry.resolve() not in above:
             yield from _walk(entry, folder.resolve(), *above) if entry.is_dir() else [entry]
+
+
+def _by_number(path: Path) -> tuple[list[Any], str]:
+    """The order of a file manager, in which 2.png comes before 10.png."""
+    pieces = re.split(r"([0-9]+)", path.name)
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], path.name
 
 
 def _warn(files: list[Path], what: str) -> None:
@@ -82,14 +103,15 @@ def _classes(root: Path, files: list[Path]) -> np.ndarray | None:
     return None if loose else np.array([normalise_text(file.parts[depth]) for file in files])
 
 
-def _read(root: Path, files: list[Path], size: tuple[int, int], framing: str) -> Rows:
+def _read(root: Path, files: list[Path], size: tuple[int, int], framing: str, scale: Scale) -> Rows:
     if framing == "photo":  # they are read when they are used
         paths = np.array([str(root / file) for file in files])
         return Rows(paths, _classes(root, files), [file.as_posix() for file in files])
     check_fits(4 * len(files) * size[0] * size[1], f"{len(files):,} images of size {size}")
     X, y, doubtful = np.empty((len(files), *size), np.float32), _classes(root, files), []
-    for row, file in enumerate(tqdm(files, "Reading images", delay=2, leave=False, disable=None)):
-        grey = read_grey(root / file)
+    shown = progress_bar(files, "Reading images", delay=2, leave=False, disable=None)
+    for row, file in enumerate(shown):
+        grey = read_grey(root / file, scale)
         if framing == "resize" or (framing == "fill" and grey.shape == size):
             X[row] = resize(grey, size) if framing == "resize" else light_on_dark(grey)
             continue

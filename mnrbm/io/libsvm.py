@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from mnrbm.io.errors import Argument, ArgumentError, doubt
 from mnrbm.io.limits import MAX_FEATURES, check_table
-from mnrbm.io.rows import Rows, normalise_text
+from mnrbm.io.rows import Rows, dense_if_cheap, normalise_text
 
 # As scikit-learn writes it.
 STATED = {f"# Column indices are {word}-based": i for i, word in enumerate(["zero", "one"])}
@@ -31,7 +32,7 @@ def is_libsvm(lines: list[str]) -> bool:
 def read_libsvm(
     lines: Iterable[str], n_features: int | None, like: dict[str, Any], first_index: Any = None
 ) -> Rows:
-    """Read the lines as dense rows, as wide as `n_features` or else as the largest index."""
+    """Read the lines as rows, as wide as `n_features` or else as the largest index."""
     labels, bodies = [], {}
     for number, line in enumerate(lines, 1):
         if not (tokens := _tokens(line)):
@@ -45,8 +46,9 @@ def read_libsvm(
             raise ValueError(f"line {number} has several labels, {labels[-1]!r:.40}. Keep one.")
     if (pairs := _parsed(bodies.values())) is None:
         number = next(number for number, body in bodies.items() if _parsed([body]) is None)
-        rule = f"whose indices rise, and are not outside the limit of 0 to {MAX_FEATURES:,}"
-        raise ValueError(f"line {number} is not index:value pairs of numbers {rule}.")
+        if re.search(rf"(?<!\S)\d{{{len(str(MAX_FEATURES))},}}:", bodies[number]):
+            raise ValueError(f"line {number} has an index over the limit of {MAX_FEATURES:,}.")
+        raise ValueError(f"line {number} is not index:value pairs of numbers whose indices rise.")
 
     lowest, highest = int(pairs.indices.min(initial=1)), int(pairs.indices.max(initial=0))
     known = like.get("first_index") if first_index is None else first_index
@@ -61,9 +63,9 @@ def read_libsvm(
     if needed > width:
         fault = f"it has {needed:,} features, but {width:,} are expected. If it belongs with the"
         raise ArgumentError(f"{fault} training file, load that with", n_features=needed)
-    check_table(len(labels), width)
+    check_table(1, width)
     pairs.resize(len(labels), width + first)
-    X = pairs[:, first:].toarray()
+    X = dense_if_cheap(sparse.csr_array(pairs[:, first:]))
     counting = {"first_index": first}
     return Rows(X, np.array(labels) if any(labels) else None, layout=counting, decisions=counting)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from mnrbm.io.errors import Argument, ArgumentError, doubt
 NO_DATE = r"(?!\d\d?\.\d\d?\.\d{4}$)"
 NUMBER = re.compile(rf"{NO_DATE}[-+−]?(\d+([.,]\d+|[{SPACING}]\d{{3}})*\.?|[.,]\d+)([eE][-+]?\d+)?")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # a thousand or so, or about one
+UNIT = re.compile(r"[$€£¥₹%]")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "inf", "-inf"}
 STYLES = [(".", ""), (",", ""), (".", ","), (",", ".")]  # a decimal mark, and a thousands mark
 
@@ -28,6 +30,18 @@ def is_number(cell: object) -> bool:
 def is_word(cell: object) -> bool:
     """Whether a cell is neither a number nor a way to say that one is missing."""
     return not is_number(cell) and str(cell).casefold() not in MISSING
+
+
+def without_unit(cells: list[Any]) -> list[Any]:
+    """A column of amounts in one currency, or all in per cent, as their bare numbers."""
+    words = (cell for cell in cells if is_word(cell))
+    if not (unit := UNIT.search(next(words, ""))):
+        return cells
+    sign = re.compile(rf"\s*{re.escape(unit[0])}\s*")
+    bare = [sign.sub("", cell, count=1) if isinstance(cell, str) else cell for cell in cells]
+    # 0.5 beside 5% could be a fraction or a percentage.
+    is_mixed = unit[0] == "%" and any(map(is_number, cells))
+    return cells if is_mixed or any(map(is_word, bare)) or not any(map(is_number, bare)) else bare
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:

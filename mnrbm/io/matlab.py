@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from mnrbm.io.arrays import as_rows, read_arrays
 from mnrbm.io.choices import Choices
 from mnrbm.io.files import library_reading
 from mnrbm.io.limits import check_table, check_unpacking
-from mnrbm.io.rows import Rows
+from mnrbm.io.rows import Rows, dense_if_cheap
 
 COMPRESSED = 15  # the tag of a variable that zlib has packed
 
@@ -23,24 +23,41 @@ def read_mat(stream: IO[bytes], size: int, choices: Choices) -> list[Rows]:
     with library_reading("a MATLAB file, which must be saved with -v7 or below"):
         found = {k: v for k, v in loadmat(stream).items() if not k.startswith("__")}
 
-    def read(name: str) -> np.ndarray:
-        if sparse.issparse(array := found[name]):
-            check_table(*array.shape)
-            return array.toarray()
-        if array.dtype.kind in "OU":  # a cell array of words, or a matrix of padded ones
-            return np.array([str(np.squeeze(cell)).strip() for cell in array.ravel()])
-        return array
+    def read(name: str) -> Any:
+        if (array := found[name]).dtype.kind not in "OU":
+            return array
+        cells = [np.squeeze(cell) for cell in array.ravel()]
+        if not any(cell.ndim for cell in cells):  # words, which may be padded, or numbers
+            return np.array([str(cell).strip() for cell in cells])
+        if len(shapes := sorted({cell.shape for cell in cells})) > 1:
+            fault = f"the cells of {name!r} differ in shape, as {shapes[0]} and {shapes[1]} do"
+            raise ValueError(f"{fault}. Resize them, or save them as a folder of image files.")
+        return _Examples(np.array(cells))
 
     return read_arrays([*found], read, choices, _by_row)
 
 
-def _by_row(X: np.ndarray, y: np.ndarray | None) -> Rows:
-    """MATLAB's users often keep one example a column. The number of labels tells."""
-    if y is not None and len(y) != len(X) and len(y) < y.shape[-1]:
+class _Examples(NamedTuple):
+    """An array whose first axis is known to count the examples."""
+
+    array: np.ndarray
+
+
+def _by_row(X: Any, y: Any) -> Rows:
+    """MATLAB counts examples along the last axis, and Python along the first. The labels tell
+    which; failing those, a matrix has rows, and a stack is MATLAB's unless its images say not."""
+    if sparse.issparse(y):
+        check_table(*y.shape)
+    y = y.toarray() if sparse.issparse(y) else y.array if isinstance(y, _Examples) else y
+    X, ends = (X.array, [0]) if isinstance(X, _Examples) else (X, [0, -1])
+    if X.ndim > 2 and not X.shape[0] != X.shape[1] == X.shape[2]:
+        ends.reverse()
+    counts = () if y is None else [n for n in y.shape if n > 1] or [1]
+    if next((end for end in ends if X.shape[end] in counts), ends[0]):
+        X = X.T if X.ndim == 2 else np.moveaxis(X, -1, 0)
+    if y is not None and len(y) != X.shape[0]:
         y = y.T
-    if y is not None and len(X) != len(y) == X.shape[-1]:
-        X = np.moveaxis(X, -1, 0)
-    return as_rows(np.ascontiguousarray(X), y)
+    return as_rows(dense_if_cheap(X) if sparse.issparse(X) else np.ascontiguousarray(X), y)
 
 
 def _check_unpacked_size(stream: IO[bytes], size: int) -> None:

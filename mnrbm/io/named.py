@@ -93,6 +93,7 @@ def _read_usps() -> list[Rows]:
         with naming(path):
             if settle_labels([rows], None) != "int" or rows.y is None or rows.X.shape[1] != 256:
                 raise ValueError("it is not USPS, whose rows are a digit and 256 values.")
-        images = ((rows.X + 1) / 2).astype(np.float32).reshape(-1, 16, 16)
+        X = rows.X.toarray() if sparse.issparse(rows.X) else rows.X
+        images = ((X + 1) / 2).astype(np.float32).reshape(-1, 16, 16)
         parts.append(Rows(images, rows.y - first, pixel_range=(0, 1)))
     return parts

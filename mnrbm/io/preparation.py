@@ -32,10 +32,9 @@ def plan(rows: Rows, size: Size | None, framing: str | None, shape: Size | None)
         raise ArgumentError(
             Argument("image_shape", shape), f" does not fit rows of {width:,} values."
         )
-    if sparse.issparse(rows.X) and (size or framing or shape):
-        check_table(*rows.X.shape)
-        rows.X = rows.X.toarray()
     shape = shape or _image_shape(rows, insist=bool(size or framing))
+    if shape and sparse.issparse(rows.X):
+        rows.X = _dense(rows.X)
     preparation = (
         dict.fromkeys(KEYS) | rows.layout | {"n_features": width, "source_features": width}
     )
@@ -86,12 +85,13 @@ def prepare(
     """
     if preparation["framing"] == "photo":
         return rows.X
-    X, width = rows.X, prod(rows.X.shape[1:])
     size, source = preparation["size"], preparation["source_size"]
+    X = _dense(rows.X) if size and sparse.issparse(rows.X) else rows.X
+    width = prod(X.shape[1:])
     if size and X.ndim == 2:
         shape = shape or next((s for s in (source, size) if prod(s) == width), None)
     shape = shape or (X.shape[1:] if X.ndim == 3 else None)  # a table is never resized on a guess
-    if not size or not shape or prod(shape) != width or sparse.issparse(X) or np.isnan(X.min()):
+    if not size or not shape or prod(shape) != width or np.isnan(X.min()):
         if width != preparation["n_features"]:
             wanted = preparation["source_features"]
             fault = f"its rows have {width:,} values, but the training rows had {wanted:,}. "
@@ -127,6 +127,11 @@ def prepare(
     return out
 
 
+def _dense(images: Any) -> np.ndarray:
+    check_table(*images.shape)
+    return images.toarray()
+
+
 def _extremes(X: np.ndarray) -> tuple[float, float]:
     low, high = float(X.min()), float(X.max())
     return low, high if high > low else low + 1
@@ -156,10 +161,11 @@ def _image_shape(rows: Rows, insist: bool) -> Size | None:
     X, side = rows.X, isqrt(rows.X.shape[1])
     if X.ndim == 3:
         return X.shape[1], X.shape[2]
-    if side**2 != X.shape[1] or X.dtype == object or sparse.issparse(X) or np.isnan(X.min()):
+    if side**2 != X.shape[1] or X.dtype == object or np.isnan(X.min()):
         return None
     stems = {re.sub(r"\d+", "", name) for name in rows.layout.get("feature_names") or ()}
-    sample = X[:SAMPLE]
+    sample = X[: min(SAMPLE, 2**23 // side**2 + 1)]
+    sample = sample.toarray() if sparse.issparse(sample) else sample
     pixels = _is_eight_bit(sample) or -1 <= sample.min() <= sample.max() <= 1
     # In a picture, a line of pixels is more like the next line than like one far away.
     lines = sample.reshape(-1, side, side).astype(np.float32)

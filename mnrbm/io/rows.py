@@ -1,5 +1,6 @@
 """What every reader returns, and the one type that a set's labels are given."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,16 +12,21 @@ import numpy as np
 from mnrbm.io.errors import doubt
 from mnrbm.io.marks import is_number
 
+SMALL = 2**16  # cells
 # 7 and -7, and the 7.0 and 7.000e+00 that programs write for them; not 007 or +7.
 WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})([.,]0+)?|-?[0-9](\.[0-9]+)?[eE]\+0[0-9]")
 
 
 class Cells(NamedTuple):
-    """A whole table as it was typed: its header if any, its rows, and its features' columns."""
+    """A whole table as it was typed: its header if any, its rows, and its features' columns.
+
+    `usual_labels` are the columns that would be the label if no argument had a say.
+    """
 
     names: list[str] | None
     text: np.ndarray
     features: list[int]
+    usual_labels: Sequence[int] = ()
 
 
 @dataclass
@@ -37,15 +43,15 @@ class Rows:
     numbers: list[int] | None = None  # of the rows from 1, if empty ones lie between them
     weights: np.ndarray | None = None  # where the source states them
 
-    def count_empty_rows(self, lines: Sequence[int], empty: list[int]) -> None:
-        """Number the rows on these lines, if they share their table with the `empty` ones."""
-        if (skipped := np.searchsorted(empty, lines)).any():
-            self.numbers = (np.arange(1, len(lines) + 1) + skipped).tolist()
-
 
 def normalise_text(text: str) -> str:
     """Drop outer spaces, and spell each accent in one way, since macOS has another."""
     return unicodedata.normalize("NFC", text.strip())
+
+
+def dense_if_cheap(X: Any) -> Any:
+    """A sparse matrix as an array, if it is small or most of its cells are filled."""
+    return X.toarray() if math.prod(X.shape) <= max(SMALL, 2 * X.nnz) else X
 
 
 def is_one_hot(y: np.ndarray) -> bool:

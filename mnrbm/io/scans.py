@@ -1,74 +1,15 @@
-"""Turn one image file into grey values, and find the ink on its paper."""
-
-from pathlib import Path
+"""Find the ink on a scan's paper."""
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy import ndimage
 
 from mnrbm.io.framing import border, crop
-from mnrbm.io.limits import MAX_PIXELS
 
-FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 LONGEST = 1024  # a larger scan is first shrunk towards this many pixels a side
 STROKE = 0.4  # the fraction of the strongest ink that is surely a stroke
 SPECK = 0.03  # a mark with less than this fraction of the largest mark's area is dust
 SLOPES = sorted(np.linspace(-0.07, 0.07, 29), key=abs)  # of a printed line: up to 4 degrees
-
-
-def read_grey(path: Path) -> np.ndarray:
-    """Read an image, upright, as float32 from 0 (black) to 1 (white)."""
-    return _read(path, False)
-
-
-def read_colour(path: Path) -> np.ndarray:
-    """The same, with three channels unless the file is grey. What is transparent becomes white."""
-    return _read(path, True)
-
-
-def _read(path: Path, keeps_colour: bool) -> np.ndarray:
-    too_large = f"{path}: the image is over the limit of {MAX_PIXELS:,} pixels. Shrink it."
-    with path.open("rb") as file:
-        try:
-            image = Image.open(file, formats=FORMATS)
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            # A camera's JPEG may carry a preview as a second frame.
-            if image.format == "MPO" or not getattr(image, "is_animated", False):
-                upright = ImageOps.exif_transpose(image)
-                if keeps_colour and image.mode[0] not in "1LIF":
-                    return _colour(upright)
-                grey = _grey(upright, image.format == "PPM")
-                # Pillow turns a TIFF whose 0 is white round only up to 8 bits.
-                is_negative = image.mode[0] in "IF" and getattr(image, "tag_v2", {}).get(262) == 0
-                return 1 - grey if is_negative else grey
-        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-            raise ValueError(too_large) from error
-        except Exception as error:  # Pillow's decoders raise many kinds
-            raise ValueError(f"{path}: the image is broken. Replace or remove it.") from error
-    raise ValueError(f"{path}: it holds several pages or frames. Save each as its own file.")
-
-
-def _colour(image: Image.Image) -> np.ndarray:
-    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(on_white.convert("RGB"), np.float32) / 255
-
-
-def _grey(image: Image.Image, is_pnm: bool) -> np.ndarray:
-    image = image.getchannel("L") if image.mode == "LAB" else image
-    if image.mode[0] in "IF":  # deeper than 8 bits, which convert("L") would clip
-        grey = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(0)
-        has_16_bits = ";16" in image.mode or (is_pnm and image.mode == "I")
-        whites = (65535,) if has_16_bits else (1, 255, 65535)
-        return grey / next((white for white in whites if grey.max() <= white), grey.max())
-    if not image.has_transparency_data:
-        return np.asarray(image.convert("L"), np.float32) / 255
-    grey, alpha = np.array(image.convert("RGBA").convert("LA").split(), np.float32) / 255
-    solid = grey[alpha >= alpha.max() / 2]
-    # Ink on paper, with clear edges: continue the paper. Ink alone: put it on what shows it.
-    on_paper = 2 * solid.size > grey.size and np.ptp(solid) > 0.25
-    behind = np.median(solid) if on_paper else np.float32(solid.mean() < 0.75)
-    return grey * alpha + behind * (1 - alpha)
 
 
 def light_on_dark(grey: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from mnrbm.io import arrays, formats
 from mnrbm.io.arff import read_arff
 from mnrbm.io.choices import Choices
 from mnrbm.io.errors import doubt
-from mnrbm.io.fasta import read_fasta
+from mnrbm.io.fasta import is_fasta, read_fasta
 from mnrbm.io.files import decoded, naming, unpacked, zip_members
 from mnrbm.io.libsvm import is_libsvm, read_libsvm
 from mnrbm.io.marks import is_number
@@ -29,6 +29,20 @@ FOREIGN = {
     ".h5 .hdf5 .pkl .pickle .pt": "Save its arrays with numpy.savez",
     ".pdf .heic .svg": "Save it as PNG",
     ".tar .tgz .7z .rar": "Unpack it first",
+}
+AS_FASTA = "Convert it to aligned FASTA"
+# Text that would pass for a table: how it begins, and what to do with it.
+FOREIGN_TEXT = {
+    "Clustal": (r"(CLUSTAL|MUSCLE|PROBCONS|MAFFT)\b.*(alignment|format)|CLUSTAL\b", AS_FASTA),
+    "PHYLIP": (r"\d+[ \t]+\d+( +[IS])?\s*\n.{1,40}?[A-Za-z?.-]{4}[A-Za-z?*. -]*\n", AS_FASTA),
+    "Stockholm": (r"# STOCKHOLM", AS_FASTA),
+    "NEXUS": (r"(?i)#NEXUS", AS_FASTA),
+    "MSF": (r"PileUp|!![AN]A_MULTIPLE", AS_FASTA),
+    "PIR": (r">(P1|F1|[DR][LC]|N[13]);", AS_FASTA),
+    "GenBank": (r"LOCUS {3}", AS_FASTA),
+    "FASTQ": (r"@.*\n[A-Za-z]+\n\+", "Align the reads, and save them as FASTA"),
+    "VCF": (r"##fileformat=VCF", "Save its genotypes as a table, with a row for each sample"),
+    "Matrix Market": (r"%%MatrixMarket", "Save it with scipy.sparse.save_npz"),
 }
 
 
@@ -58,7 +72,7 @@ def read_file(
                     return formats.read_workbook(stream, size, choices)
                 if {"format.npy", "shape.npy", "data.npy"} <= {m.filename for m in members}:
                     stream.seek(0)
-                    return [arrays.read_sparse(stream)]
+                    return [arrays.as_rows(arrays.read_sparse(stream))]
                 return arrays.read_npz(stream, size, choices)
             if start.startswith(b"\x93NUMPY"):
                 return [arrays.as_rows(arrays.read_npy(stream, size))]
@@ -95,8 +109,11 @@ def _read_text(text: IO[str], choices: Choices, is_arff: bool) -> Rows:
     lines, filled = _without_nul(chain(head, text)), [x for x in head if x.strip(" \t\n,;")]
     if is_arff or any(line.lower().startswith("@relation") for line in filled):
         return read_arff(lines, choices)
-    if filled and filled[0].startswith(">") and not re.search(r"[,;\t\d]", "".join(filled[1:2])):
-        return read_fasta("".join(lines))
+    for name, (start, mend) in FOREIGN_TEXT.items():
+        if re.match(start, "".join(line[:2000].strip() + "\n" for line in filled[:3])):
+            raise ValueError(f"it is in the {name} format, which is not read. {mend}.")
+    if is_fasta(filled):
+        return read_fasta(lines)
     if is_libsvm(filled[:HEAD]):
         width = choices.n_features or choices.like.get("source_features")
         return read_libsvm(lines, width, choices.like, choices.first_index)

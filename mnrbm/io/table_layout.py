@@ -60,7 +60,13 @@ def find_separator(lines: list[str]) -> str:
         # Spaces also split titles and labels, so they must win clearly.
         return digits * (0.6 if separator == " " else 1), len(rows)
 
-    return max(",;\t| ", key=score)
+    def is_even(separator: str) -> bool:
+        widths = {len(_cells_of(line, separator)) for line in starts}
+        return len(widths) == 1 and widths != {1}
+
+    # Spaces stand inside cells too, as in "3 days", but then seldom as often in every line.
+    has_spaces = is_even(" ") or not any(map(is_even, ",;\t|"))
+    return max(",;\t|" + " " * has_spaces, key=score)
 
 
 def _cells_of(line: str, separator: str) -> list[str]:
@@ -109,9 +115,10 @@ def find_header(rows: list[list[str]], choices: Choices, quoted: bool = False) -
     first_data = next((i for i in range(above) if not is_prose(rows[i])), above)
     at = min(max(headings, key=merit, default=first_data), len(rows) - 1)
     at = 0 if type(choices.header) is int else at
-    recurs = [
-        any(row[i : i + 1] == [cell] for row in rows[at + 1 :]) for i, cell in enumerate(rows[at])
-    ]
+    # Files that were joined repeat their header, though less often than a common row comes.
+    others = [row for row in rows[at + 1 :] if not is_header_again(row, rows[at])]
+    others = others if 5 * len(others) >= 4 * len(rows[at + 1 :]) else rows[at + 1 :]
+    recurs = [any(row[i : i + 1] == [cell] for row in others) for i, cell in enumerate(rows[at])]
     if not wants_header or (choices.header is None and not numeric and 2 * sum(recurs) > width):
         return at, None  # among nothing but words, a header is the row whose words do not recur
     if choices.header is None and not headings:
@@ -121,6 +128,11 @@ def find_header(rows: list[list[str]], choices: Choices, quoted: bool = False) -
         _doubt_header(rows[at], True)
     names = [rows[at][0].removeprefix("# "), *rows[at][1:]]
     return at + 1, ["", *names] if lacks_corner(at) else [*names, ""] if lacks_last(at) else names
+
+
+def is_header_again(row: list[str], header: list[str]) -> bool:
+    """Whether a row repeats the header, perhaps after the byte-order mark of its own file."""
+    return row[1:] == header[1:] and row[0].lstrip("\ufeff").strip('"') == header[0]
 
 
 def _numbers_name_columns(rows: list[list[str]], like: dict[str, Any], labels: set[str]) -> bool:

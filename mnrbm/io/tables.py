@@ -11,11 +11,20 @@ import numpy as np
 import pandas as pd
 
 from mnrbm.io.choices import Choices
-from mnrbm.io.columns import AMOUNT, ENOUGH, Table, choose_columns, listing, share_among
+from mnrbm.io.columns import (
+    AMOUNT,
+    ENOUGH,
+    Table,
+    choose_columns,
+    listing,
+    share_among,
+    usual_labels,
+)
 from mnrbm.io.errors import Argument, ArgumentError, doubt
 from mnrbm.io.limits import check_table
-from mnrbm.io.marks import MISSING, Style, find_style, is_number, is_word, to_numbers
+from mnrbm.io.marks import MISSING, Style, find_style, is_number, is_word, to_numbers, without_unit
 from mnrbm.io.rows import Cells, Rows, is_one_hot, is_target, normalise_text, spelled_twice
+from mnrbm.io.totals import without_totals
 
 MOST_CLASSES = 1000  # that a preparation lists
 NO_NUMBER = MISSING - {"inf", "-inf"}
@@ -23,7 +32,7 @@ NO_WORD = NO_NUMBER - {"none", "-"}  # which may well be categories
 TRUTHS = {"true": True, "false": False}
 
 
-def read_frame(frame: pd.DataFrame, choices: Choices) -> Rows:
+def read_frame(frame: pd.DataFrame, choices: Choices, is_label_last: bool = False) -> Rows:
     """Read a data frame. Its index is no column, and its categories stay words."""
     check_table(*frame.shape)
     if frame.empty:
@@ -32,11 +41,32 @@ def read_frame(frame: pd.DataFrame, choices: Choices) -> Rows:
     parts = [part for _, column in frame.items() for part in _spread(column)]
     names = [as_text(part.name) for part in parts] if has_names else None
     declared = {i for i, part in enumerate(parts) if part.dtype == "category"}
+    declared |= columns_of_codes(
+        [part.tolist() if part.dtype.kind == "O" else [0] for part in parts]
+    )
     columns = [
         part.to_numpy() if _is_plain(part.dtype) else as_cells(part.tolist()) for part in parts
     ]
     table = Table(columns, names, range(1, len(frame) + 1), lambda i: parts[i].tolist())
-    return read_table_cells(replace(table, declared=declared), choices)
+    return read_table_cells(replace(table, declared=declared, is_label_last=is_label_last), choices)
+
+
+def columns_of_codes(columns: Sequence[Sequence[Any]]) -> set[int]:
+    """The places of the columns whose digits are stored as text on purpose, as postcodes are.
+
+    A leading 0 shows the purpose, and so do numbers that are stored as numbers in other columns.
+    """
+    has_numbers = any(isinstance(cell, Real) and cell == cell for own in columns for cell in own)
+
+    def holds_codes(cells: Sequence[Any]) -> bool:
+        codes = [cell for cell in cells if isinstance(cell, str) and cell.strip().isdigit()]
+        if not codes or any(re.match(r"0\d", code) for code in codes):
+            return bool(codes)
+        return has_numbers and len(codes) == sum(
+            as_text(c).casefold() not in MISSING for c in cells
+        )
+
+    return {i for i, cells in enumerate(columns) if holds_codes(cells)}
 
 
 def _spread(column: pd.Series) -> list[pd.Series]:
@@ -66,6 +96,7 @@ def as_cells(cells: Sequence[Any]) -> np.ndarray:
     cells = [c if isinstance(c, Real | Decimal) and c == c else as_text(c) for c in cells]
     if {c.casefold() for c in cells if isinstance(c, str)} <= NO_NUMBER | TRUTHS.keys():
         cells = [TRUTHS.get(c.casefold(), c) if isinstance(c, str) else c for c in cells]
+    cells = without_unit(cells)
     return np.array(cells, bool if set(map(type, cells)) == {bool} else object)
 
 
@@ -83,11 +114,12 @@ def check_width(line: int, length: int, width: int) -> None:
 
 def read_table_cells(table: Table, choices: Choices, settled: str = "") -> Rows:
     """Choose a table's columns, and read them. `settled` is a decimal mark that was seen."""
+    table = without_totals(table)
     (features, labels, left_out), like = choose_columns(table, choices), choices.like
     label_type = choices.label_type or like.get("label_type")
     texts = _as_typed(table, labels[0]) if labels else []
     awaited = bool(like) and not any(texts)  # these rows wait for a prediction
-    if len(labels) == 1 and not label_type and is_target(texts):
+    if len(labels) == 1 and not label_type and is_target(without_unit(texts)):
         label_type = "float"
     numeric = labels if len(labels) > 1 or label_type == "float" else []
     style = find_style((table.columns[i] for i in features + numeric), choices, settled)
@@ -130,8 +162,17 @@ def read_table_cells(table: Table, choices: Choices, settled: str = "") -> Rows:
     if 0 < len(classes) <= MOST_CLASSES:
         beside = table.columns[features[min(at or 0, len(features) - 1)]]
         layout |= {"classes": classes, "feature_in_classes": share_among(beside, classes)}
-    cells = Cells(table.names, _all_as_typed(table), features) if choices.keep_cells else None
-    return Rows(X, y, layout=layout, decisions=decisions, cells=cells)
+    cells = None
+    if choices.keep_cells:
+        cells = Cells(table.names, _all_as_typed(table), features, usual_labels(table))
+    numbers = _row_numbers(table)
+    return Rows(X, y, layout=layout, decisions=decisions, cells=cells, numbers=numbers)
+
+
+def _row_numbers(table: Table) -> list[int] | None:
+    """Each row's number from 1, if they share the table with empty rows."""
+    skipped = np.searchsorted(sorted(table.empty), table.lines)
+    return (np.arange(1, len(skipped) + 1) + skipped).tolist() if skipped.any() else None
 
 
 def _all_as_typed(table: Table) -> np.ndarray:

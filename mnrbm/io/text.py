@@ -10,7 +10,14 @@ from mnrbm.io.errors import doubt
 from mnrbm.io.limits import check_table
 from mnrbm.io.marks import END, plain_numbers, settled_mark
 from mnrbm.io.rows import Rows, normalise_text
-from mnrbm.io.table_layout import SAMPLE, Row, find_header, find_separator, split_into_cells
+from mnrbm.io.table_layout import (
+    SAMPLE,
+    Row,
+    find_header,
+    find_separator,
+    is_header_again,
+    split_into_cells,
+)
 from mnrbm.io.tables import as_cells, check_width, read_table_cells, width_of
 
 BLOCK_ROWS = 200  # so few are freed while they are young, which spares the garbage collector
@@ -28,11 +35,13 @@ def read_text(lines: Iterator[str], choices: Choices) -> Rows:
     cells = [[*map(normalise_text, row.cells)] for row in sample]
     start, names = find_header(cells, choices, quoted="".join(head).lstrip().startswith('"'))
     settled = settled_mark([cell for row in cells[start:] for cell in row], choices)
-    table = _gather(chain(sample[start:], filled), names, width_of(names, cells[start:]), settled)
+    header = sample[start - 1] if names else None
+    data: Iterator[Row] = chain(sample[start:], filled)
+    data = (row for row in data if not (header and is_header_again(row.cells, header.cells)))
+    table = _gather(data, names, width_of(names, cells[start:]), settled)
+    table.empty = [line for line in empty if not header or line > header.line]
     found = read_table_cells(table, replace(choices, separator=separator), settled)
-    header = names and sample[start - 1].line
-    found.count_empty_rows(table.lines, [line for line in empty if line > (header or 0)])
-    found.decisions |= {"separator": separator, "header": header}
+    found.decisions |= {"separator": separator, "header": header and header.line}
     return found
 
 

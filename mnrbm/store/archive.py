@@ -31,7 +31,7 @@ def write_archive(
     path: PathLike | IO[bytes], content: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> None:
     """Write JSON `content`, and `arrays` under their digests."""
-    text = json.dumps({"format": FORMAT, "version": VERSION, "arrays": list(arrays)} | content)
+    text = json.dumps({"format": FORMAT, "version": VERSION} | content | {"arrays": list(arrays)})
     header = np.frombuffer(text.encode(), dtype=np.uint8)
     members: dict[str, Any] = {"header": header, "header_digest": digest(header)} | arrays
     np.savez(whole := io.BytesIO(), **members)  # it seeks back, which a pipe or a device cannot

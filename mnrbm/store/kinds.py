@@ -16,6 +16,7 @@ class Kind(StrEnum):
     MODEL = "a saved model"
     CHECKPOINT = "a checkpoint"
     DAMAGED = "a damaged model"
+    DAMAGED_CHECKPOINT = "a damaged checkpoint"
     PREDICTIONS = "predictions"
     ACTIVATIONS = "activations"
     IMPUTATIONS = "a filled table"
@@ -72,7 +73,9 @@ def _kind_of_archive(path: Path, start: bytes) -> Kind:
     try:
         return Kind.CHECKPOINT if "checkpoint" in read_archive(path)[0] else Kind.MODEL
     except ValueError:
-        return Kind.DAMAGED if f'{{"format": "{FORMAT}"'.encode() in start[:500] else Kind.OTHER
+        if f'{{"format": "{FORMAT}"'.encode() not in start[:500]:
+            return Kind.OTHER
+        return Kind.DAMAGED_CHECKPOINT if b'"checkpoint": {' in start else Kind.DAMAGED
 
 
 def is_free_for(kind: Kind, found: Kind | None) -> bool:
@@ -82,8 +85,10 @@ def is_free_for(kind: Kind, found: Kind | None) -> bool:
 
 def occupied(name: str, kind: Kind, found: Kind | None) -> ArgumentError:
     """The error for a file that holds another kind of thing."""
+    is_damaged = (kind, found) == (Kind.CHECKPOINT, Kind.DAMAGED_CHECKPOINT)
+    fault = f"{found}, from which no fit can carry on" if is_damaged else f"{found}, not {kind}"
     return ArgumentError(
-        f"{name} holds {found}, not {kind}. Choose another file, or overwrite it with ",
+        f"{name} holds {fault}. Choose another file, or overwrite it with ",
         Argument("force", True),
         ".",
     )

@@ -17,7 +17,7 @@ def write_model(model: Any, path: PathLike | IO[bytes], **more: Any) -> list[str
     """Write a model, with `more` beside it in the header. Returns what could not be kept."""
     arrays: Arrays = {}
     losses: list[str] = []
-    content = {"model": encode(model, arrays, losses)} | more
+    content = more | {"model": encode(model, arrays, losses)}  # so a torn file shows its kind
     losses = list(dict.fromkeys(losses))
     write_archive(path, content | ({"losses": losses} if losses else {}), arrays)
     return losses

@@ -102,3 +102,21 @@ def test_a_checkpoint_of_another_run_is_refused_and_untouched(mnrbm, refused):
     model = contents("m.npz")
     assert mnrbm(f"{COMMAND.replace('--quiet', '')} --checkpoint c").status == 0
     assert contents("m.npz") == model
+
+
+def test_a_damaged_checkpoint_is_called_one(mnrbm, refused, samples, tmp_path):
+    line = f"train {samples}/train.csv TINY --unsupervised --checkpoint run.npz"
+    mnrbm(line)
+    whole = (tmp_path / "run.npz").read_bytes()
+    (tmp_path / "run.npz").write_bytes(whole[:400])
+    assert "holds a damaged checkpoint" in refused(line)
+
+
+def test_a_save_that_fails_twice_leaves_no_folder(refused, samples, tmp_path, monkeypatch):
+    def full_disk(*arguments, **more):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("mnrbm.cli.fitting.save", full_disk)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert "No space" in refused(f"train {samples}/train.csv TINY --unsupervised")
+    assert not [*tmp_path.glob("mnrbm-*")]

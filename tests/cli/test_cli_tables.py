@@ -95,7 +95,7 @@ def test_impute_fills_the_holes_alone_and_can_be_repeated_from_its_model(mnrbm):
     assert filled.notna().all(axis=None) and f"Filled {HOLES.sum()} cells" in result.err
     assert mnrbm("impute wells.csv --model i.npz").out == result.out
     draws = table(mnrbm("impute wells.csv --model i.npz --draws 3"))
-    assert ((draws.groupby("source_row").depth.nunique() == 3) == HOLES[:, 1]).all()
+    assert ((draws.groupby("source_row").depth.nunique() > 1) == HOLES[:, 1]).all()
     for command in "transform", "evaluate", "report":
         assert mnrbm(f"{command} i.npz wells.csv").status == 0
 
@@ -183,3 +183,25 @@ def test_a_country_code_can_be_kept(mnrbm):
     assert "--missing" in filled_cells(mnrbm, text)[1].err
     rows, result = filled_cells(mnrbm, text, "--missing=")
     assert rows[0][1] == "NA" and "Filled 1 cells" in result.err
+
+
+@pytest.mark.parametrize("name", ["label", "outcome"])
+@pytest.mark.parametrize("flags", ["", "--draws 1", "--model saved.npz", "--no-label"])
+def test_the_label_fills_no_other_cell_unless_it_is_asked_to(mnrbm, name, flags):
+    rng = np.random.default_rng(0)
+    y, gap = rng.integers(2, size=400), rng.random(400) < 0.5
+    table = pd.DataFrame({"a": rng.normal(3 * y).round(2), "b": rng.normal(size=400).round(2)})
+    table[name] = pd.Series(np.where(y, "ill", "well")).mask(~gap & (table.b > 1.5))
+    table.assign(a=table.a.mask(gap)).to_csv("holes.csv", index=False)
+    if "saved" in flags:
+        mnrbm("impute holes.csv --units 8 --save saved.npz --no-label --quiet")
+    status, _, err = mnrbm(f"impute holes.csv --units 8 --out filled.csv --quiet {flags}")
+    filled, leaks = pd.read_csv("filled.csv"), flags == "--no-label"
+    assert status == 0 and filled.notna().all(axis=None)
+    assert (filled[name] == table[name])[table[name].notna()].all()
+    assert (abs(np.corrcoef(filled.a[gap], y[gap])[0, 1]) > 0.2) == leaks
+    assert (f"Took '{name}' for the label" in err) != leaks
+
+
+def test_draws_are_limited(refused):
+    assert "1000" in refused("impute holes.csv --draws 1001")

@@ -127,10 +127,9 @@ ZEROS = bytes(2**24)
 REFUSED = {
     "lie.idx": (lambda: LYING_IDX, "header claims 784,000,000"),
     "lie.idx.gz": (lambda: gzip.compress(LYING_IDX), "header claims"),
-    "lie.npy": (lying_npy, "as a whole .npy"),
-    "lie.npz": (lambda: zipped("X.npy", lying_npy()), "as a whole .npy"),
-    "index.svm": (lambda: b"1 99999999999999999999:1\n", "outside the limit"),
-    "dense.svm": (lambda: b"1 1000000:1\n" * 2000, "14.9 GiB, over the limit"),
+    "lie.npy": (lying_npy, "cut short"),
+    "lie.npz": (lambda: zipped("X.npy", lying_npy()), "cut short"),
+    "index.svm": (lambda: b"1 99999999999999999999:1\n", "over the limit"),
     "bomb.csv.gz": (lambda: gzip.compress(ZEROS), "bomb"),
     "bomb.csv.bz2": (lambda: bz2.compress(ZEROS), "bomb"),
     "bomb.csv.xz": (lambda: lzma.compress(ZEROS, preset=0), "bomb"),

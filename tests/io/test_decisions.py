@@ -137,8 +137,8 @@ def test_a_measurement_called_no_is_a_feature(load):
 
 
 def test_amounts_that_all_differ_are_no_identifier(load):
-    with pytest.raises(ValueError, match=r"'\$0.5' is not a number"):
-        load(FRAME.assign(price=[f"${i}.5" for i in range(24)]))
+    with pytest.raises(ValueError, match="'0.5 kg' is not a number"):
+        load(FRAME.assign(price=[f"{i}.5 kg" for i in range(24)]))
 
 
 def test_one_hot_labels(load):
@@ -285,8 +285,8 @@ def test_true_and_false_are_labels_as_other_words_are(load, words):
 
 
 def test_amounts_are_no_labels(load):
-    with pytest.raises(ValueError, match="'5%' is not a number"):
-        load(FRAME.drop(columns="label").assign(share=[f"{5 + i % 12}%" for i in range(24)]))
+    with pytest.raises(ValueError, match="'5 m' is not a number"):
+        load(FRAME.drop(columns="label").assign(share=[f"{5 + i % 12} m" for i in range(24)]))
     data = load(FRAME.drop(columns="label").assign(deck=["1st", "2nd"] * 12))
     assert data.y_train is None and "text in 'deck'" in data.summary
 

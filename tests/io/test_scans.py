@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from mnrbm.io import scans
 from mnrbm.io.datasets import load_dataset
-from mnrbm.io.scans import read_grey
+from mnrbm.io.limits import MAX_PIXELS
+from mnrbm.io.pixels import read_grey
 from tools.boxed_scans import KINDS, render
 
 SAMPLE = load_dataset("mnist-sample")
@@ -236,7 +237,7 @@ def test_nothing_is_lost_silently(tmp_path):
 @pytest.mark.parametrize("side", [9_000, 100_000])
 def test_a_huge_image_is_refused_by_its_header(tmp_path, side):
     (tmp_path / "huge.pgm").write_text(f"P5 {side} {side} 255 ")
-    with pytest.raises(ValueError, match=f"limit of {scans.MAX_PIXELS:,} pixels"):
+    with pytest.raises(ValueError, match=f"limit of {MAX_PIXELS:,} pixels"):
         load_dataset(tmp_path)
 
 

@@ -131,7 +131,6 @@ def test_a_header_of_numbers_is_announced(load):
         (",".join("7" * 785), "label=0 for the first"),
         (CLEAN.replace("label", "label\nm,kg,"), "row 2 has no numbers: 'm', 'kg'. If it is units"),
         (CLEAN + "Source: a survey\n", "row 5 has no numbers: 'Source: a survey'"),
-        (CLEAN + CLEAN, "row 5 has no numbers: 'a', 'b'"),
         ("a,b,label\n", "no rows"),
         ("\n", "empty"),
     ],
