@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ PUBLISHED = ROOT / "book/results/defaults/small_tables.json"
 ALL_TABLES = TABLES | FRESH_TABLES | REGRESSIONS
 UNLABELLED = "iris", "wine", "breast cancer", "noisy labels", "narrow", "diabetes", "Friedman 1"
 HIDDEN_SHARE = 0.2
+SCORED_ROWS = 1000  # by the detector, over all its deals of a table
 Figures = dict[str, dict[str, float]]  # by measure, and then "ours" or "simple"
 
 
@@ -72,12 +74,26 @@ def impute(train: Table, unseen: Table, seed: int) -> Figures:
 
 
 def detect(train: Table, unseen: Table, seed: int) -> Figures:
-    X = unseen[0]
+    """Means over several deals of the rows. In one deal of a small table, chance rules a rate."""
+    rows, n_train, rng = (
+        np.vstack([train[0], unseen[0]]),
+        len(train[0]),
+        np.random.default_rng(seed),
+    )
+    deals = [rng.permutation(rows) for _ in range(math.ceil(SCORED_ROWS / len(unseen[0])))]
+    found = [_detect_once(own[:n_train], own[n_train:], seed) for own in deals]
+    return {
+        name: {who: round(float(np.mean([own[name][who] for own in found])), 4) for who in by_model}
+        for name, by_model in found[0].items()
+    }
+
+
+def _detect_once(train: Any, X: Any, seed: int) -> Figures:
     mixed = np.random.default_rng(seed).permuted(X, axis=0)  # each cell from another row
     return scored(
         RBMOutlierDetector(random_state=seed),
         IsolationForest(contamination=0.1, random_state=seed),
-        train[:1],
+        [train],
         false_alarms=lambda model: np.mean(model.predict(X) < 0),
         mixed_rows_found=lambda model: np.mean(model.predict(mixed) < 0),
     )

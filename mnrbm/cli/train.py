@@ -74,7 +74,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--layers",
         type=values.sizes,
         metavar="N,N,...",
-        help="each layer's units (default: 500,500,2000, or by the --model and the data)",
+        help="each layer's units (default: by the data and the --model)",
     )
     add(
         "--model",
@@ -206,7 +206,6 @@ def _choose_model(classifier: DBNClassifier, data: Dataset, args: Namespace) -> 
         note("Found no labels, so training a DBN. If a column holds them, give --label.")
     warn_of_idle([flag.name for flag in given], "without labels")
     settings = {name: getattr(classifier, name) for name in DBN().get_params()}
-    settings["hidden_layer_sizes"] = args.layers or DBN().hidden_layer_sizes
     return DBN(**settings)
 
 

@@ -47,20 +47,20 @@ def is_very_sparse(rows: Any) -> bool:
     return sparse.issparse(rows) and rows.nnz < 0.02 * math.prod(rows.shape)
 
 
-def sparse_to_unit(rows: Any, input_range: Range, dtype: Any) -> Any:
+def sparse_to_unit(rows: Any, input_range: Range, dtype: Any, clips: bool = True) -> Any:
     """What `to_unit` gives, for rows that stay sparse."""
     rows = sparse.csr_array(rows, copy=True)
     rows.sum_duplicates()
     if input_range is not None and np.ndim(input_range[1]):
         input_range = 0, input_range[1][rows.indices]
-    rows.data = to_unit(rows.data, input_range, dtype)
+    rows.data = to_unit(rows.data, input_range, dtype, clips)
     return rows
 
 
-def to_unit(rows: Any, input_range: Range, dtype: Any) -> Array:
-    """A new dense array of these rows, mapped to [0, 1] and clipped."""
+def to_unit(rows: Any, input_range: Range, dtype: Any, clips: bool = True) -> Array:
+    """A new dense array of these rows, with the range mapped to [0, 1]."""
     if stays_sparse(rows, input_range):
-        return sparse_to_unit(rows, input_range, dtype).toarray()
+        return sparse_to_unit(rows, input_range, dtype, clips).toarray()
     if input_range is None:
         return np.array(dense(rows), dtype=dtype, order="C")
     low, high = input_range
@@ -68,7 +68,7 @@ def to_unit(rows: Any, input_range: Range, dtype: Any) -> Array:
     shifted = np.subtract(dense(rows), low, dtype=exact) if np.any(low) else dense(rows)
     # Not times a reciprocal: only division gives the bits of data that the user has scaled.
     unit = np.divide(shifted, high - low, dtype=exact, order="C")
-    return unit.clip(0, 1, out=unit).astype(dtype, copy=False)
+    return (unit.clip(0, 1, out=unit) if clips else unit).astype(dtype, copy=False)
 
 
 def from_unit(unit: Array, input_range: Range) -> Array:
@@ -83,7 +83,7 @@ class Rows:
     """Checked rows, which become a layer's visible states only when a batch of them is needed.
 
     They are `source`, passed through any function `expand` to `width` columns, and then mapped
-    from any `input_range` to [0, 1].
+    from any `input_range` to [0, 1]. Under `clips`, what falls outside goes to the nearer end.
     """
 
     def __init__(
@@ -92,8 +92,9 @@ class Rows:
         input_range: Range = None,
         expand: Callable[[Any], Array] | None = None,
         width: int | None = None,
+        clips: bool = True,
     ) -> None:
-        self.source, self.input_range, self.expand = source, input_range, expand
+        self.source, self.input_range, self.expand, self.clips = source, input_range, expand, clips
         self.shape = source.shape[0], width or source.shape[1]
         self.dtype: Any = np.float32 if source.dtype == np.float32 else np.float64
 
@@ -101,21 +102,21 @@ class Rows:
         return self.shape[0]
 
     def __getitem__(self, index: Any) -> "Rows":
-        return Rows(self.source[index], self.input_range, self.expand, self.shape[1])
+        return Rows(self.source[index], self.input_range, self.expand, self.shape[1], self.clips)
 
     def unscaled(self) -> Any:
         return self.expand(self.source) if self.expand else self.source
 
     def states(self, dtype: Any) -> Array:
         """All of them, as a new dense array."""
-        return to_unit(self.unscaled(), self.input_range, dtype)
+        return to_unit(self.unscaled(), self.input_range, dtype, self.clips)
 
     @property
     def stays_sparse(self) -> bool:
         return not self.expand and stays_sparse(self.source, self.input_range)
 
     def sparse_states(self, dtype: Any) -> Any:
-        return sparse_to_unit(self.source, self.input_range, dtype)
+        return sparse_to_unit(self.unscaled(), self.input_range, dtype, self.clips)
 
     def is_ready(self, dtype: Any) -> bool:
         """Whether the source holds the states, such that either backend can use it as it is."""

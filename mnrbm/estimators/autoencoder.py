@@ -7,26 +7,35 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mnrbm.deep.autoencoder import CODE_UNITS, autoencoder, reconstruction, unrolled
+from mnrbm.deep.autoencoder import (
+    CODE_UNITS,
+    autoencoder,
+    linear_autoencoder,
+    reconstruction,
+    unrolled,
+)
 from mnrbm.deep.labels import cd_gradient
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.ascent import Parts
-from mnrbm.engine.batches import LayerInput
+from mnrbm.engine.batches import CHUNK_VALUES, LayerInput, Rows
 from mnrbm.engine.randomness import random_stream
-from mnrbm.estimators.base import Transformer
+from mnrbm.estimators.base import Transformer, layer_sizes
 from mnrbm.estimators.joint import JointModel
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.finetuning import fine_tune
-from mnrbm.fitting.ascent import Ascent
-from mnrbm.fitting.loop import Phase, TrainingData
+from mnrbm.fitting.ascent import HELD_ROWS, Ascent
+from mnrbm.fitting.loop import Phase, Record, Stopping, TrainingData
 from mnrbm.fitting.penalties import penalty_of
 from mnrbm.fitting.pretraining import PROBE_ROWS
+from mnrbm.inputs.selection import Selection
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.momentum import log_odds
 from mnrbm.registry import register
 from mnrbm.stacking import Layer, propagate
 from mnrbm.units.kinds import Units
 from mnrbm.units.machine import Machine, pass_up
+
+ERROR = "validation_reconstruction_error"
 
 
 @register
@@ -39,7 +48,8 @@ class DeepAutoencoder(Transformer, JointModel):
     ----------
     hidden_layer_sizes : sequence of int, optional
         The units of two or more layers, from the input up to the code. By default 1,000, 500, 250
-        and 30 for pixels. Otherwise 100, and a code a third as long as a row, but from 2 to 30.
+        and 30 for large images, with smaller lower layers if there are under 5,000 rows. Other
+        data get 100, and a code a third as long as a row, but from 2 to 30.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. Its penalty acts in pre-training. The code layer
         heeds its `n_iter`, `batch_size` and `weight_decay`, and takes the mixed norm of its values
@@ -50,6 +60,9 @@ class DeepAutoencoder(Transformer, JointModel):
         The rows of a step of fine-tuning.
     learning_rate : "auto" or float
         Adam's peak step size in fine-tuning. It warms up, and then falls along a cosine.
+    linear : "auto" or bool
+        Keep the epoch that best rebuilds the validation rows, or PCA if that beats them all. If
+        no such rows are given, 15% are held out. "auto" does unless there are 5,000 large images.
     random_state : int or RandomState, optional
         The seed of all phases.
     warm_start : bool
@@ -65,6 +78,8 @@ class DeepAutoencoder(Transformer, JointModel):
         Each layer's weights (inputs × outputs) and biases, through the encoder and the decoder.
     code_mean_, code_covariance_ : array
         Those of the codes of up to 1,024 training rows.
+    is_pca_ : bool
+        Under `linear`: whether no epoch beat PCA, so that those layers compute PCA.
     history_ : list of dict
         One entry an epoch, through pre-training and fine-tuning.
     """
@@ -79,12 +94,13 @@ class DeepAutoencoder(Transformer, JointModel):
         n_iter: int | None = None,
         batch_size: int = 100,
         learning_rate: float | str = "auto",
+        linear: str | bool = "auto",
         random_state: Any = None,
         warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.hidden_layer_sizes, self.rbm, self.n_iter = hidden_layer_sizes, rbm, n_iter
-        self.batch_size, self.learning_rate = batch_size, learning_rate
+        self.batch_size, self.learning_rate, self.linear = batch_size, learning_rate, linear
         self.random_state, self.warm_start, self.verbose = random_state, warm_start, verbose
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -123,13 +139,59 @@ class DeepAutoencoder(Transformer, JointModel):
 
     def _phases(self, data: TrainingData) -> Iterator[Phase]:
         self._check_settings()
-        train = self._select(data.X, self._templates()[0], data.sample_weight)
-        held_out = self._validation_rows(data)
+        train = whole = self._select(data.X, self._templates()[0], data.sample_weight)
+        self._size_for(whole)
+        held_out = given = self._validation_rows(data)
+        if (held := self._held_out(whole, given is not None)).any():
+            train, held_out = whole.part(~held), whole.X[held]
         *lower, top = self._prepared_layers(train.X.shape[1])
         for index, rbm in enumerate(lower):
-            yield from self._layer_phases(rbm, index, train, held_out)
+            yield from self._layer_phases(rbm, index, train, given)
         yield self._code_phase(top, self._numpy_input(len(lower), train)[0])
-        yield self._joint_phase(train, held_out, self._fine_tune)
+        phase = self._joint_phase(train, held_out, self._fine_tune)
+        if held_out is None or not self._settings_["linear"]:
+            yield phase
+        elif not self._progress_.is_finished:
+            yield from self._against_pca(phase, train, whole, held_out)
+
+    def _against_pca(
+        self, phase: Phase, train: Selection, whole: Selection, held_out: Rows
+    ) -> Iterator[Phase]:
+        """The phase, stopped early. Then the model takes on its best epoch, or else PCA."""
+        x, layers = self._numpy_input(0, train, held_out)[1].probe(HELD_ROWS), self._unrolled()
+        self._keep(self._pca(train))
+        rivals_error = self._figures(x)["reconstruction_error"]
+        self._keep(layers)
+
+        def since_best(records: list[Record]) -> int:
+            errors = [own[ERROR] for own in records if own["phase"] == self._last_phase]
+            return len(errors) - 1 - int(np.argmin(errors)) if errors else 0
+
+        def note_best(optimiser: Any) -> None:
+            if self.history_[-1][ERROR] < rivals_error:
+                self._best_ = self._unrolled()
+
+        stopping = Stopping(since_best, patience=max(20, phase.n_epochs // 5))
+        yield phase._replace(stopping=stopping, keep=note_best)
+        self.is_pca_ = not hasattr(self, "_best_")
+        self._beaten_ = self._unrolled() if self.is_pca_ else None
+        self._keep(self._pca(whole) if self.is_pca_ else self.__dict__.pop("_best_"))
+        self._note_codes(self._code(self._some_states(whole)))
+
+    def _reopen(self) -> None:
+        """Training goes on from the network, even if PCA had beaten it."""
+        super()._reopen()
+        if beaten := self.__dict__.pop("_beaten_", None):
+            self._keep(beaten)
+            self.is_pca_ = False
+
+    def _some_states(self, rows: Selection) -> Array:
+        n_rows = max(300, CHUNK_VALUES // rows.X.shape[1])
+        return self._settled(self._numpy_input(0, rows)[0].probe(n_rows))
+
+    def _pca(self, rows: Selection) -> list[Layer]:
+        sizes, x = [rows.X.shape[1], *layer_sizes(self)], self._some_states(rows)
+        return linear_autoencoder(x.astype(float), sizes, self._visible_units())
 
     def _code_phase(self, template: MixedNormRBM, rows: LayerInput) -> Phase:
         if not hasattr(self, "coefs_"):

@@ -32,8 +32,8 @@ class DBNClassifier(Classifier, NetworkEstimator):
     Parameters
     ----------
     hidden_layer_sizes : sequence of int, optional
-        The units of each layer, from the input up. By default 500, 500 and 2,000 for pixels, and
-        otherwise one layer of 100.
+        The units of each layer, from the input up. By default 500, 500 and 2,000 for pixels, but
+        200 for images of up to 100 pixels. Other data get one layer of 100.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. The first also sets the input range, and
         the backend and the device of fine-tuning.

@@ -42,8 +42,8 @@ class DBM(JointModel, DBN):
     Parameters
     ----------
     hidden_layer_sizes : sequence of int, optional
-        The units of two or more layers, from the input up. By default 500 and 1,000 for pixels,
-        and otherwise 100 and 50.
+        The units of two or more layers, from the input up. By default 500 and 1,000 for large
+        images, but fewer if there are under 5,000 rows. Other data get 100 and 50.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. It gives each layer's penalty, which acts in both
         phases, and the `n_iter`, `batch_size` and `n_gibbs_steps` of its pre-training. The first
@@ -163,6 +163,7 @@ class DBM(JointModel, DBN):
     def _phases(self, data: TrainingData) -> Iterator[Phase]:
         self._check_settings()
         train = self._select(data.X, self._templates()[0], data.sample_weight)
+        self._size_for(train)
         held_out = self._validation_rows(data)
         yield from self._layer_by_layer(train, held_out)
         yield self._joint_phase(train, held_out, self._learn_jointly)

@@ -138,7 +138,13 @@ class Stack(StackEstimator):
 
     def _phases(self, data: TrainingData) -> Iterator[Phase]:
         train = self._select(data.X, self._templates()[0], data.sample_weight)
+        self._size_for(train)
         return self._layer_by_layer(train, self._validation_rows(data))
+
+    def _size_for(self, train: Selection) -> None:
+        """Settle its structure by the number of rows, unless training has begun."""
+        if not self._layers():
+            self._resolve(n_rows=len(train.X) if train.weights is None else train.weights.sum())
 
     def _layer_by_layer(self, train: Selection, held_out: Rows | None) -> Iterator[Phase]:
         for index, rbm in enumerate(self._prepared_layers(train.X.shape[1])):
@@ -206,8 +212,9 @@ class DBN(Transformer, Stack):
 
     Parameters
     ----------
-    hidden_layer_sizes : sequence of int
-        The units of each layer, from the input up.
+    hidden_layer_sizes : sequence of int, optional
+        The units of each layer, from the input up. By default 500, 500 and 2,000 for large images,
+        but fewer if there are under 5,000 rows. Other data get one layer of 100.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template that each layer clones. The stack sets its size, seed and verbosity.
         Only the first layer scales its input, or has kinds of unit by name. The others have the
@@ -232,7 +239,7 @@ class DBN(Transformer, Stack):
 
     def __init__(
         self,
-        hidden_layer_sizes: Sequence[int] = (500, 500, 2000),
+        hidden_layer_sizes: Sequence[int] | None = None,
         *,
         rbm: Any = None,
         random_state: Any = None,

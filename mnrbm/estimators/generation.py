@@ -16,6 +16,7 @@ from mnrbm.inputs.arguments import check_number
 from mnrbm.inputs.frames import as_output, input_names, places, values
 from mnrbm.inputs.missing import with_unseen
 from mnrbm.io.errors import Argument, ArgumentError
+from mnrbm.io.frames import as_pandas
 from mnrbm.units.machine import Machine
 from mnrbm.units.missing import settle
 
@@ -161,6 +162,7 @@ def inpaint(
     _check_model(model)
     machine, rng = model._machine(), np.random.default_rng(random_state)
     check_number("n_steps", n_steps, 1, whole=True)
+    X, mask = as_pandas(X), as_pandas(mask)
     rows, names = model.encoder_.to_fill(X), getattr(X, "columns", input_names(model))
     order, mask = places(names, input_names(model), "X"), _aligned(mask, X, names)
     if rows.ndim != 2 or rows.shape[1] != model.n_features_in_:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from mnrbm.backpropagation import cross_entropy, log_probabilities
 from mnrbm.deep.labels import (
     SideBySide,
     Steps,
@@ -18,13 +19,14 @@ from mnrbm.deep.labels import (
 from mnrbm.deep.wake_sleep import Directed, delta_rules, sleep, untied, wake
 from mnrbm.energy import Array, Parameters
 from mnrbm.engine.ascent import Parts
-from mnrbm.engine.batches import LayerInput, chunks
+from mnrbm.engine.batches import LayerInput, Rows, chunks
 from mnrbm.estimators.generation import base_rates, sample_layers
 from mnrbm.estimators.joint import JointModel
 from mnrbm.estimators.labelled import Classifier, as_labels
 from mnrbm.estimators.likelihood import Annealing, Likelihood, belief_bound
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.fitting.ascent import Ascent
+from mnrbm.fitting.linear import LinearModel
 from mnrbm.fitting.loop import Phase, Record, TrainingData
 from mnrbm.fitting.pretraining import PROBE_ROWS
 from mnrbm.fitting.scores import widened
@@ -35,6 +37,8 @@ from mnrbm.registry import register
 from mnrbm.stacking import Layer, propagate
 from mnrbm.units.categorical import CategoricalUnits, TableUnits
 from mnrbm.units.machine import Machine
+
+SHARES = 0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 1.0
 
 
 @register
@@ -47,8 +51,8 @@ class GenerativeClassifier(Classifier, JointModel):
     Parameters
     ----------
     hidden_layer_sizes : sequence of int, optional
-        The units of each layer, from the input up. By default 500, 500 and 2,000 for pixels, and
-        otherwise one layer of 100, which sees the input and the label.
+        The units of each layer, from the input up. By default 500, 500 and 2,000 for large images,
+        but fewer if there are under 5,000 rows. Other data get one layer of 100.
     rbm : MixedNormRBM, or a list with one a layer, optional
         The template of the layers, as for `DBN`. Each layer's penalty acts in both phases. Of its
         settings of learning, the top layer heeds `n_iter`, `batch_size` and `weight_decay`.
@@ -63,6 +67,10 @@ class GenerativeClassifier(Classifier, JointModel):
     discriminative_weight : float
         The top RBM ascends log p(x, y) plus this multiple of log p(y | x). At 0 it is purely
         generative, as Hinton, Osindero and Teh's is.
+    linear : "auto" or bool
+        Mix its probabilities with those of logistic regression, in the proportion that suits the
+        validation rows. If none are given, 15% of the labels are held out. Samples are not
+        affected. "auto" does unless there are 5,000 large images.
     random_state : int or RandomState, optional
         The seed of all phases.
     warm_start : bool
@@ -84,6 +92,9 @@ class GenerativeClassifier(Classifier, JointModel):
         For each class, the base rates at which `sample` starts the top RBM's chain.
     top_ : tuple
         The top RBM's weights, visible biases and hidden biases. The label's units come last.
+    linear_share_, linear_coef_, linear_intercept_ : float, array, array
+        The share of any logistic regression in that mixture, and its weights, as for
+        `DBNClassifier`.
     history_ : list of dict
         One entry an epoch, through pre-training and wake-sleep.
     """
@@ -100,6 +111,7 @@ class GenerativeClassifier(Classifier, JointModel):
         learning_rate: float | str = "auto",
         n_gibbs_steps: int = 3,
         discriminative_weight: float = 10.0,
+        linear: str | bool = "auto",
         random_state: Any = None,
         warm_start: bool = False,
         verbose: bool = False,
@@ -107,7 +119,7 @@ class GenerativeClassifier(Classifier, JointModel):
         self.hidden_layer_sizes, self.rbm, self.n_iter = hidden_layer_sizes, rbm, n_iter
         self.batch_size, self.learning_rate = batch_size, learning_rate
         self.n_gibbs_steps, self.random_state = n_gibbs_steps, random_state
-        self.discriminative_weight = discriminative_weight
+        self.discriminative_weight, self.linear = discriminative_weight, linear
         self.warm_start, self.verbose = warm_start, verbose
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -133,7 +145,14 @@ class GenerativeClassifier(Classifier, JointModel):
 
     def _log_probabilities(self, X: Any) -> Array:
         width = max(len(bias) for _, bias in self._hidden_layers())
-        return self._apply(self._log_posterior, X, width * len(self.classes_))
+        return self._apply(self._log_mixture, X, width * len(self.classes_))
+
+    def _log_mixture(self, x: Array) -> Array:
+        if not hasattr(self, "linear_share_"):
+            return self._log_posterior(x)
+        features = LinearModel.of(self.encoder_, True).features(x)
+        scores = features @ self.linear_coef_ + self.linear_intercept_
+        return _mixed(self._log_posterior(x), log_probabilities(scores), self.linear_share_)
 
     def _log_posterior(self, x: Array) -> Array:
         code = propagate(x, self._hidden_layers()[:-1])
@@ -186,7 +205,9 @@ class GenerativeClassifier(Classifier, JointModel):
         counts = np.bincount(train.y, train.weights, len(self.classes_))
         self.label_shares_: Array = counts / counts.sum()
         labels = np.zeros((len(every.X), len(counts)), np.float32)
-        labels[np.arange(len(train.y)), train.y] = 1
+        self._size_for(every)
+        held = self._held_out(train, watched is not None)
+        labels[np.arange(len(train.y)), train.y] = ~held  # a held-out row counts as unlabelled
         held_out, (*lower, top) = watched and watched.X, self._prepared_layers(every.X.shape[1])
         for index, rbm in enumerate(lower):
             yield from self._layer_phases(rbm, index, every, held_out)
@@ -194,6 +215,26 @@ class GenerativeClassifier(Classifier, JointModel):
         yield self._top_phase(top, len(lower), every, labels).then(note_accuracy)
         wake_sleep = partial(self._learn, labels, is_alone=False)
         yield self._joint_phase(every, held_out, wake_sleep).then(note_accuracy)
+        if self._settings()["linear"] and (judges := train.part(held) if held.any() else watched):
+            self._mix_with_a_linear_model(train, train.part(~held), judges)
+
+    def _mix_with_a_linear_model(self, *sets: Selection) -> None:
+        """From all labelled rows, those whose labels the machine saw, and those that judge."""
+        whole, seen, judges = (own._replace(X=self._filled(own.X)) for own in sets)
+        linear, one_hot = LinearModel.of(self.encoder_, True), np.eye(len(self.classes_))
+        tasks = (own._replace(y=one_hot[own.y]) for own in (whole, seen))
+        (self.linear_coef_, self.linear_intercept_), blind = linear.fitted(cross_entropy, *tasks)
+        truth = np.arange(len(judges.y)), judges.y
+        ours = self._posterior_of(judges.X)[truth]
+        theirs = log_probabilities(linear.scores(judges.X, blind))[truth]
+        self.linear_share_ = max(
+            SHARES,
+            key=lambda share: np.average(_mixed(ours, theirs, share), weights=judges.weights),
+        )
+
+    def _posterior_of(self, rows: Rows) -> Array:
+        parts = chunks(len(rows), max(rows.shape[1], len(self.top_[2]) * len(self.classes_)))
+        return np.concatenate([self._log_posterior(rows[own].states(np.float32)) for own in parts])
 
     def _top_phase(self, rbm: MixedNormRBM, index: int, every: Selection, labels: Array) -> Phase:
         rows, _ = self._numpy_input(index, every)
@@ -209,9 +250,7 @@ class GenerativeClassifier(Classifier, JointModel):
 
     def _note_accuracy(self, watched: Selection | None, record: Record) -> None:
         if watched is not None:
-            rows, width = self._filled(watched.X), len(self.top_[2]) * len(self.classes_)
-            states = (rows[chunk].states(np.float32) for chunk in chunks(len(rows), width))
-            found = np.concatenate([self._log_posterior(x).argmax(axis=1) for x in states])
+            found = self._posterior_of(self._filled(watched.X)).argmax(axis=1)
             record["validation_accuracy"] = float(np.mean(found == watched.y))
 
     def _learn(self, labels: Array, ascent: Ascent, is_alone: bool) -> Parts:
@@ -242,6 +281,12 @@ class GenerativeClassifier(Classifier, JointModel):
         self.directed_, self.top_ = layers or self.directed_, top
         rbm._keep(given_label(top, self.label_shares_.astype(np.float32)), units[-1])
         return [*layers, top]
+
+
+def _mixed(ours: Array, linear: Array, share: float) -> Array:
+    """The logarithm of a mixture of two probabilities, from their logarithms."""
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(ours + np.log1p(-share), linear + np.log(share))
 
 
 def _base_of(rbm: MixedNormRBM, rows: LayerInput, members: Array) -> Array:

@@ -15,8 +15,8 @@ from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.fitting.ascent import Ascent, ascent_phase
 from mnrbm.fitting.defaults import for_adam
 from mnrbm.fitting.loop import Phase, Record
-from mnrbm.inputs.arguments import check_number, of_rbm
-from mnrbm.inputs.selection import Selection
+from mnrbm.inputs.arguments import check_choice, check_number, of_rbm
+from mnrbm.inputs.selection import Selection, held_at_random
 from mnrbm.io.errors import Argument, ArgumentError
 
 Learn = Callable[[Ascent], Parts]  # one epoch
@@ -42,11 +42,17 @@ class JointModel(Stack):
         number("learning_rate", self._settings()["learning_rate"], 0)
         for count in {"batch_size", "n_gibbs_steps", "n_mean_field_steps"} & vars(self).keys():
             number(count, getattr(self, count), 1, whole=True)
+        check_choice("linear", getattr(self, "linear", False), ("auto", False, True), owner=name)
         if len(templates := self._templates()) < self._least_layers:
             fault = f" needs at least {self._least_layers} layers in a {name}."
             raise ArgumentError(Argument("hidden_layer_sizes"), fault)
         if any(rbm.hidden != "binary" for rbm in templates):
             raise ArgumentError(f"A {name} needs ", of_rbm("hidden", "binary"), ".")
+
+    def _held_out(self, train: Selection, has_own: bool) -> Array:
+        """A mask of the rows that judge it against its linear rival, unless the user has some."""
+        share = self._settings()["validation_fraction"] * (self._settings()["linear"] > has_own)
+        return held_at_random(len(train.X), train.y, share, self._progress_.seed)
 
     def _numpy_input(self, index: int, train: Selection, held_out: Rows | None = None) -> Any:
         return self._layer_input(index, train, held_out, NumpyBackend())

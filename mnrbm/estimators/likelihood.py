@@ -23,6 +23,7 @@ from mnrbm.generating.likelihood import (
     n_listed,
 )
 from mnrbm.inputs.arguments import check_choice, check_number
+from mnrbm.inputs.counts import CountEncoder
 from mnrbm.inputs.missing import with_unseen
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.units.counts import log_partitions
@@ -188,7 +189,8 @@ def _of_documents(rbm: Any, X: Any, annealing: Annealing) -> Likelihood:
     log Z is interpolated, since it is nearly linear in the length.
     """
     machine, X, (_, n_chains, n_steps, rng, _) = rbm._machine(), rbm._checked(X), annealing
-    scores, lengths = -rbm.free_energy(X), np.rint(np.ravel(X.sum(axis=1)))
+    scores = -CountEncoder.as_written(X).each(machine.free_energy, len(machine.theta.hidden_bias))
+    lengths = np.rint(np.ravel(X.sum(axis=1)))
     if annealing.lists(machine):
         known = np.unique(lengths)
         estimates = [log_partitions(machine.theta, known)] * 2

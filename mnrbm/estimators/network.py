@@ -22,6 +22,7 @@ from mnrbm.estimators.dbn import DBN, StackEstimator, layer_templates
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.fitting.defaults import BATCH_SIZES
 from mnrbm.fitting.finetuning import (
+    SAMPLE_ROWS,
     Scorer,
     Standard,
     Task,
@@ -45,10 +46,10 @@ from mnrbm.fitting.loop import (
 from mnrbm.fitting.pretraining import WEIGHT_LIMIT
 from mnrbm.inputs.arguments import check_choice, check_number, is_auto
 from mnrbm.inputs.scaled import spaced
-from mnrbm.inputs.selection import Selection, hold_out
+from mnrbm.inputs.selection import Selection, held_at_random
 from mnrbm.io.errors import Argument, ArgumentError
 from mnrbm.stacking import Layer
-from mnrbm.units.linear import with_linear_scores
+from mnrbm.units.linear import steepened, with_linear_scores
 from mnrbm.units.machine import Machine, pass_up
 
 
@@ -195,10 +196,9 @@ class NetworkEstimator(StackEstimator):
         return (phase.then(show) for phase in stack._layer_by_layer(train, held_out))
 
     def _hold_out(self, n_rows: int, classes: Array, settings: dict[str, Any]) -> Array:
-        rng, share = random_stream(self._progress_.seed, 1, 0), settings["validation_fraction"]
-        labels = np.zeros(n_rows) if classes is None else classes
-        order = [rng.permutation(np.flatnonzero(labels == label)) for label in np.unique(labels)]
-        held = hold_out(np.concatenate(order), labels, lambda n: int(share * n))
+        held = held_at_random(
+            n_rows, classes, settings["validation_fraction"], self._progress_.seed
+        )
         if not (held.any() or is_auto(vars(self)["early_stopping"])):
             raise ArgumentError(
                 "Early stopping has no rows to judge by. Raise ",
@@ -249,9 +249,11 @@ class NetworkEstimator(StackEstimator):
         layers = layers or list(zip(self.coefs_, self.intercepts_, strict=True))
         return Network(layers, [*map(activation_of, self._hidden_units()), linear_units])
 
-    def _start(self, n_outputs: int) -> Network:
+    def _start(self, rows: LayerInput, n_outputs: int) -> Network:
         """The stack under a linear layer, which is random, or beside a linear model is zero."""
         hidden, rng = self.dbn_._network_layers(), random_stream(self._progress_.seed)
+        if self._settings_["linear"] and self._settings_["steepens"]:
+            hidden[0] = steepened(hidden[0], rows.backend.to_numpy(rows.probe(SAMPLE_ROWS)), rng)
         shape, scale = (len(hidden[-1][1]), n_outputs), 0 if self._settings_["linear"] else 0.1
         top = scale * rng.standard_normal(shape, dtype=np.float32)
         return self._network([*hidden, (top, np.zeros(n_outputs, np.float32))])
@@ -259,10 +261,8 @@ class NetworkEstimator(StackEstimator):
     def _fine_tuning(self, task: Task, n_outputs: int) -> Iterator[Phase]:
         """The output layer alone under conjugate gradient, and then all layers."""
         n_batches = count_batches(task.rows.n_seen, self._settings_["batch_size"])
-        settings, start = self._resolve(n_batches=n_batches), self._start(n_outputs)
-        self._settings_["hidden_layer_sizes"] = tuple(
-            start.sizes[1:-1]
-        )  # a given stack has its own
+        settings, start = self._resolve(n_batches=n_batches), self._start(task.rows, n_outputs)
+        self._settings_["hidden_layer_sizes"] = tuple(start.sizes[1:-1])  # a given stack's too
         if self._is_pretraining():
             self.n_iter_ = 0
             self._show(unpack(pack(start.layers), start.sizes))

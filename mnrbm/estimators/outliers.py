@@ -18,6 +18,7 @@ from mnrbm.inputs.arguments import check_number
 from mnrbm.inputs.frames import input_names
 from mnrbm.inputs.selection import select_rows
 from mnrbm.io.errors import Argument, ArgumentError
+from mnrbm.io.frames import as_pandas
 from mnrbm.registry import register
 from mnrbm.units.missing import settle
 
@@ -136,6 +137,6 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
             A missing cell gets 0. A frame gives a frame.
         """
         surprise = np.nan_to_num(-cell_scores(self._checked(X), self.encoder_, self._machine()))
-        if hasattr(X, "iloc"):
+        if hasattr(X := as_pandas(X), "iloc"):
             return pd.DataFrame(surprise, X.index, input_names(self) or X.columns)
         return surprise

@@ -28,6 +28,7 @@ from mnrbm.units.kinds import BERNOULLI, Units
 from mnrbm.units.machine import Machine
 from mnrbm.units.missing import draw_missing
 
+HELD_ROWS = 2 * PROBE_ROWS  # the most validation rows that an epoch is measured on
 VARIANCE_RATE = 0.02  # at the peak of the schedule
 
 
@@ -123,7 +124,7 @@ def ascent_phase(
                 raise ArgumentError("Training diverged. Lower ", rate, ".")
             figures = measure(rows.probe(PROBE_ROWS))
             if validation is not None:
-                held_out = measure(validation.probe(2 * PROBE_ROWS))
+                held_out = measure(validation.probe(HELD_ROWS))
                 figures |= {f"validation_{name}": value for name, value in held_out.items()}
         goes_on = n_done + 1 < settings["n_iter"]  # the next phase starts Adam afresh
         return figures, (ascent.moments, ascent.chains, ascent.count) if goes_on else None

@@ -24,6 +24,7 @@ from mnrbm.units.regression import MODEST_GAIN
 Recipe = dict[str, Any]
 
 DEFAULT_EPOCHS = 50
+MANY_ROWS = 5000  # enough for the published sizes of the deep models
 BRIGHT = 0.4  # input whose mean is above this is centred, and standardised for fine-tuning
 BATCH_SIZES = {"cg": 1000, "adam": 128}
 PAPER_SEARCHES, STANDARD_SEARCHES = 3, 10  # a batch; and an epoch, on standardised input
@@ -212,12 +213,15 @@ CLASSIFIER: Recipe = {
     ),
     "first_gain": FIRST_GAIN,
     "stops_by_accuracy": False,
+    "steepens": True,  # its first layer, beside a linear model
 }
 REGRESSOR = CLASSIFIER | {
     "n_iter": _tuning_epochs(100, 100),
     "n_line_searches": _line_searches(10),
     "first_gain": MODEST_GAIN,
+    "steepens": False,
 }
+PIXEL_REGRESSOR = REGRESSOR | IF_BRIGHT | {"linear": False}
 PIXEL_CLASSIFIER = CLASSIFIER | {
     "hidden_layer_sizes": _layers(500, 500, 2000),
     "n_iter": _tuning_epochs(15, 15),
@@ -230,8 +234,24 @@ PIXEL_CLASSIFIER = CLASSIFIER | {
 
 def _deep(sizes: tuple[int, ...], rate: float, layer_rate: float, **more: Any) -> Recipe:
     """`layer_rate` is for the layers that Adam pre-trains, and `rate` for all layers together."""
-    recipe = {"hidden_layer_sizes": _layers(*sizes, from_the_top=True), "learning_rate": rate}
+    recipe = {"hidden_layer_sizes": _for_the_rows(*sizes), "learning_rate": rate}
     return recipe | {"layer_rate": layer_rate, "n_iter": _epochs(1000)} | more
+
+
+def _for_the_rows(*sizes: int) -> Callable[[Resolver], Any]:
+    """Layers of over 100 units shrink with the fourth root of the rows, below `MANY_ROWS`."""
+
+    def shrunk(s: Resolver) -> Any:
+        share = min(1, s.get("n_rows", MANY_ROWS) / MANY_ROWS) ** 0.25
+        own = (min(size, max(100, 20 * round(size * share / 20))) for size in sizes)
+        return _layers(*(own if share < 1 else sizes), from_the_top=True)(s)
+
+    return shrunk
+
+
+def _has_a_rival(most_rows: float) -> Recipe:
+    """With fewer rows than this, a deep model is compared with a linear one on held-out rows."""
+    return {"linear": lambda s: s.get("n_rows", math.inf) < most_rows, "validation_fraction": 0.15}
 
 
 def _short_code(s: Resolver) -> list[int]:
@@ -244,24 +264,31 @@ JOINT: Recipe = {"n_iter": _epochs(1000, 3000)}  # longer training silences much
 # For each model, the recipe of each kind of data. "other" serves any kind that has none.
 DEFAULTS: dict[str, dict[str, Recipe]] = {
     "MixedNormRBM": {"other": PAPER, "chains": CHAINS, "table": TABLE, "counts": COUNTS},
+    "DBN": {
+        "pixels": {"hidden_layer_sizes": _for_the_rows(500, 500, 2000)},
+        "other": {"hidden_layer_sizes": _layers(100)},
+    },
     "DBNClassifier": {
         "pixels": PIXEL_CLASSIFIER | IF_BRIGHT,
+        "small pixels": PIXEL_CLASSIFIER | IF_BRIGHT | {"hidden_layer_sizes": _layers(200)},
         "counts": CLASSIFIER | IF_BRIGHT,
         "other": CLASSIFIER,
     },
     "DBNRegressor": {
-        "pixels": REGRESSOR | IF_BRIGHT | {"linear": False},
+        "pixels": PIXEL_REGRESSOR,
+        "small pixels": PIXEL_REGRESSOR,
         "counts": REGRESSOR | IF_BRIGHT,
         "other": REGRESSOR,
     },
     "GenerativeClassifier": {
-        "pixels": _deep((500, 500, 2000), 2e-3, 5e-3, **WAKE_SLEEP),
-        "other": _deep((100,), 3e-3, 5e-3, **WAKE_SLEEP),
+        "pixels": _deep((500, 500, 2000), 2e-3, 5e-3, **WAKE_SLEEP) | _has_a_rival(MANY_ROWS),
+        "other": _deep((100,), 3e-3, 5e-3, **WAKE_SLEEP) | _has_a_rival(math.inf),
     },
     # The prior is the precision of a Gaussian on each weight, which small tables need.
     "DeepAutoencoder": {
-        "pixels": _deep((1000, 500, 250, 30), 2e-3, 3e-3, prior=0),
-        "other": _deep((), 1e-2, 3e-3, prior=1, hidden_layer_sizes=_short_code),
+        "pixels": _deep((1000, 500, 250, 30), 2e-3, 3e-3, prior=0) | _has_a_rival(MANY_ROWS),
+        "other": _deep((), 1e-2, 3e-3, prior=1, hidden_layer_sizes=_short_code)
+        | _has_a_rival(math.inf),
     },
     "DBM": {
         "pixels": _deep((500, 1000), 2e-3, 3e-3, **JOINT),

@@ -12,6 +12,7 @@ from mnrbm.engine.flips import fast_pseudo_log_likelihood
 from mnrbm.engine.randomness import random_stream
 from mnrbm.engine.threads import one_numpy_thread
 from mnrbm.inputs.arguments import of_rbm
+from mnrbm.inputs.counts import CountEncoder
 from mnrbm.inputs.encoder import Encoder
 from mnrbm.inputs.table import binary_units, known_cells
 from mnrbm.io.errors import ArgumentError
@@ -62,7 +63,7 @@ def widened(machine: Machine, theta: Parameters, more: TableUnits, base_bias: Ar
 
 def thresholded(x: Array, machine: Machine) -> Array:
     """The states that are scored. Binary units read probabilities, but only 0 and 1 have one."""
-    return np.rint(x) if machine.visible.is_binary else x
+    return np.rint(x).clip(0, 1) if machine.visible.is_binary else x
 
 
 def cell_scores(X: Any, encoder: Encoder, machine: Machine) -> Array:
@@ -81,12 +82,14 @@ def cell_scores(X: Any, encoder: Encoder, machine: Machine) -> Array:
 def row_scores(X: Any, encoder: Encoder, machine: Machine) -> Array:
     """The pseudo-log-likelihood of each checked row, or a document's score under completion."""
     if counts_words(machine):
-        return encoder.encode(X).each(partial(completion_scores, machine=machine), 1)
+        return CountEncoder.as_written(X).each(partial(completion_scores, machine=machine), 1)
     is_binary = machine.visible.is_binary and machine.hidden is BERNOULLI
     if is_binary and not (encoder.takes_missing and np.isnan(X).any()):
         theta = machine.in_float64().theta
         width = 4 * len(theta.hidden_bias)  # the chances of 16 states for every 4 units
-        return encoder.encode(X).each(lambda x: fast_pseudo_log_likelihood(x.round(), theta), width)
+        return encoder.encode(X).each(
+            lambda x: fast_pseudo_log_likelihood(thresholded(x, machine), theta), width
+        )
     stretches = encoder.encode(X).in_float64(encoder.log_stretches, 1)
     return np.nansum(cell_scores(X, encoder, machine) - stretches, axis=1)
 
@@ -102,7 +105,7 @@ def sampled_scores(x: Array, machine: Machine) -> dict[str, float]:
     """A quick figure of some validation states, by name, if the units allow one."""
     with one_numpy_thread():
         if counts_words(machine):
-            return {"perplexity": perplexity(completion_scores(x, machine), x)}
+            return {"perplexity": perplexity(completion_scores(np.rint(x), machine), np.rint(x))}
         with suppress(ArgumentError, NotImplementedError):  # units need not list their values
             states = thresholded(x, machine)
             return {"pseudo_likelihood": _of_some_cells(states, by_column(machine))}

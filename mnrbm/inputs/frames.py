@@ -11,6 +11,7 @@ from sklearn import get_config
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import dense
+from mnrbm.io.frames import as_pandas
 
 
 def as_table(X: Any) -> Any:
@@ -19,6 +20,7 @@ def as_table(X: Any) -> Any:
         return pd.DataFrame(X).to_numpy() if np.ndim(X) == 2 else np.array(X)
     if np.ma.isMaskedArray(X):
         return np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
+    X = as_pandas(X)
     return X if hasattr(X, "iloc") or sparse.issparse(X) else np.asarray(X)
 
 
@@ -79,7 +81,7 @@ def values(table: Any) -> Array:
 
 def in_order(table: Any, names: Any, what: str) -> Any:
     """A frame as an array with its columns in the order of `names`. Anything else as it is."""
-    if not hasattr(table, "columns"):
+    if not hasattr(table := as_pandas(table), "columns"):
         return table
     return values(table)[:, places(table.columns, names, what)]
 

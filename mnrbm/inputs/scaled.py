@@ -26,15 +26,17 @@ class ScaledEncoder(Encoder):
     kind: str
     input_range: Range = None
     takes_missing: bool = False
+    clips: bool = True  # whether a value outside the range counts as its end
+    images: str = "pixels"  # their recipe, if the rows are pixels
 
     @property
     def recipe(self) -> str:
-        return "pixels" if self.kind == "pixels" else "binary"
+        return self.images if self.kind == "pixels" else "binary"
 
     def encode(self, X: Any) -> Rows:
         if self.input_range is not None:
             warn_of_other_scale(*column_extremes(X), self.input_range, X)
-        return super().encode(X)
+        return Rows(X, self.input_range, clips=self.clips)
 
 
 def column_extremes(X: Any) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from mnrbm.energy import Array
 from mnrbm.engine.batches import dense
+from mnrbm.engine.randomness import random_stream
 from mnrbm.inputs.frames import as_table, places, values
 from mnrbm.io.errors import Argument, ArgumentError
 
@@ -31,7 +32,7 @@ class Selection(NamedTuple):
 
     def part(self, mask: Array) -> "Selection":
         weights = None if self.weights is None else rescaled(self.weights[mask])
-        return Selection(self.X[mask], self.y[mask], weights)
+        return Selection(self.X[mask], None if self.y is None else self.y[mask], weights)
 
 
 def select_rows(X: Any, y: Array, sample_weight: Any, batch_size: int) -> Selection:
@@ -154,6 +155,13 @@ def hold_out(
         members = order[codes == code]
         held[members[: min(quota(len(members)), len(members) - 1)]] = True
     return held
+
+
+def held_at_random(n_rows: int, classes: Array, share: float, seed: int) -> Array:
+    """A mask of that share of the rows, and of each of any `classes`."""
+    rng, labels = random_stream(seed, 1, 0), np.zeros(n_rows) if classes is None else classes
+    order = [rng.permutation(np.flatnonzero(labels == label)) for label in np.unique(labels)]
+    return hold_out(np.concatenate(order), labels, lambda n: int(share * n))
 
 
 def joined(X: Any, unlabelled: Any) -> Any:

@@ -238,9 +238,12 @@ def _numbers_or_codes(cells: pd.Series, column: Column) -> tuple[Array, str]:
         return numbers, ""
     codes, is_new = level_codes(cells, column)
     is_amount = column["center"] is not None and not (column["is_category"] or levels[2:])
-    if is_amount and numbers is not None:  # a count of 2, where training had 0 and 1, is as a 1
-        codes[is_new] = numbers[is_new] > np.mean(levels) if levels[1:] else 0
-    elif is_new.any():
+    if is_amount and numbers is not None:  # where training had 0 and 10, 5 is a half and 20 is 2
+        places = (
+            (numbers - levels[0]) / np.ptp(np.array(levels, float)) if levels[1:] else 0 * numbers
+        )
+        return np.where(is_new, places, np.where(codes < 0, np.nan, codes)), ""
+    if is_new.any():
         such = f"{cells[is_new].tolist()[0]!r:.40}: {is_new.sum():,} of {len(codes):,}"
         news = f"Column {name!r} has values that training never saw, such as {such}"
         return np.where(codes < 0, np.nan, codes), news

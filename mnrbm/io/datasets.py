@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from mnrbm.io import images
 from mnrbm.io.arrays import as_rows, read_idx_folder
@@ -17,6 +18,7 @@ from mnrbm.io.dataset import Dataset
 from mnrbm.io.downloads import data_folder
 from mnrbm.io.errors import BLANK, Argument, ArgumentError
 from mnrbm.io.files import STDIN, naming
+from mnrbm.io.frames import as_pandas
 from mnrbm.io.framing import FRAMINGS
 from mnrbm.io.limits import MAX_FEATURES
 from mnrbm.io.named import NAMES, read_named
@@ -176,9 +178,10 @@ def load_dataset(
 
 def _locate(source: Any, choices: Choices) -> tuple[Path, list[Rows]]:
     """The path or name to report, and the rows of an array, a data frame or a named set."""
-    if isinstance(source, np.ndarray | pd.DataFrame):
+    source = as_pandas(source)
+    if isinstance(source, np.ndarray | pd.DataFrame) or sparse.issparse(source):
         with naming(Path("X")):
-            is_array = isinstance(source, np.ndarray)
+            is_array = not isinstance(source, pd.DataFrame)
             return Path("X"), [as_rows(source) if is_array else read_frame(source, choices)]
     if not isinstance(source, str | os.PathLike) or source == "":
         raise ValueError(f"Give a data set's name, a path or an array, not {source!r:.40}.")

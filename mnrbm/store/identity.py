@@ -91,7 +91,12 @@ def describe(value: Any, depth: int = 2) -> Any:
 def _settings_of(model: Any) -> dict[str, Any]:
     """A model's settings before any data are seen. `LEFT` names those that the data will choose."""
     settings, given = model.get_params(deep=False), arguments_of(model)
-    by_data: Any = ("hidden_layer_sizes", "learning_rate") if isinstance(model, JointModel) else ()
+    by_data: Any = ()
+    if isinstance(model, JointModel):
+        by_data = "hidden_layer_sizes", "learning_rate"
+        settings |= {"linear": False} if is_default(given.get("linear", False)) else {}
+    elif isinstance(model, DBN) and model.hidden_layer_sizes is None:
+        settings["hidden_layer_sizes"] = OF_A_CLASSIFIER["hidden_layer_sizes"]
     if isinstance(model, MixedNormRBM):
         recipe = resolve(model, recipe_of(model, recipe_asked_by(model.visible)), {})
         named = "persistent", *PAPERS_RECIPE

@@ -1,5 +1,5 @@
 # Exported from book/units/linear.md. Edit it, then run `make export`.
-# Digest, by which an edit of this file is noticed: 3d3d486ac4
+# Digest, by which an edit of this file is noticed: 0895e0d24c
 """A linear model first."""
 
 from collections.abc import Callable, Iterable
@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from mnrbm.backpropagation import Criterion
 from mnrbm.energy import Array
+from mnrbm.stacking import Layer
 
 Blocks = Callable[[], Iterable[tuple[Array, Array]]]  # gives all the rows and their targets
 
@@ -63,3 +64,12 @@ def with_linear_scores(criterion: Criterion) -> Criterion:
         return criterion(scores + both[:, n_outputs:], both[:, :n_outputs], xp)
 
     return shifted
+
+
+def steepened(layer: Layer, x: Array, rng: np.random.Generator) -> Layer:
+    """The layer with random terms added, so that each unit's input varies by 1 or more over x."""
+    W, a = layer
+    lacking = np.sqrt((1 - (x @ W).var(axis=0)).clip(min=0))
+    noise = rng.standard_normal(W.shape, dtype=np.float32) * x.std(axis=0).astype(bool)[:, None]
+    noise *= lacking / (x @ noise).std(axis=0).clip(min=1e-3)
+    return W + noise, a + lacking * rng.standard_normal(len(a), np.float32) - x.mean(axis=0) @ noise

@@ -48,7 +48,17 @@ def test_a_model_opens_whole(folder, name):
         assert_same(answers(model, CASES[name][1]), stored["answers"], 1e-5)
 
 
-@pytest.mark.parametrize("name", CASES)
+def has_its_old_defaults(name):
+    model, _, data = name.partition("-")
+    is_rescaled = data == "counts" and model != "rbm"
+    is_mended = model in ("autoencoder", "generative") or name in (
+        "classifier-binary",
+        "dbm-pixels",
+    )
+    return not (is_rescaled or is_mended or name in ("steered-dbm", "fine-tuned-dbm"))
+
+
+@pytest.mark.parametrize("name", filter(has_its_old_defaults, CASES))
 def test_a_seed_gives_the_same_model(folder, name):
     (model, X, y, more), stored = CASES[name], unpickled(folder / f"{name}.pickle")
     assert_same(answers(clone(model).fit(X, y, **more), X), stored["answers"])

@@ -85,10 +85,10 @@ def test_a_value_that_was_never_seen_scores_no_better_than_a_rare_one(rng):
     assert model.visible_names_[:3] == ["feature 0 = A", "feature 0 = C", "feature 0 = D"]
 
 
-def test_a_count_beyond_two_levels_is_read_as_the_nearer_and_is_unlikely(rng):
+def test_a_count_beyond_two_levels_is_still_a_number_and_is_unlikely(rng):
     X = np.column_stack([rng.random(50) < 0.3, rng.normal(size=50)])
     model, rows = small().fit(X), np.array([[1, 0.0], [2, 0.0]])
-    assert np.ptp(model.transform(rows), axis=0).max() == 0
+    assert model._rows(rows).states(float)[:, 0].tolist() == [1, 2]
     assert np.diff(model.score_samples(rows)) < -5
 
 

@@ -105,7 +105,7 @@ def test_the_look_tells_counts_from_what_resembles_them(words):
     ratings = flags.multiply(rng.integers(1, 6, flags.shape)).tocsr()
     cases = [words.X_train, words.X_train.toarray(), flags, ratings, sparse.csr_array(digits)]
     kinds = [MixedNormRBM(2, n_iter=0).fit(X).data_kind_ for X in cases]
-    assert kinds == ["counts", "counts", "binary", "binary", "pixels"]
+    assert kinds == ["counts", "counts", "binary", "table", "pixels"]
     assert MixedNormRBM(2, n_iter=0, visible="binary").fit(cases[0]).input_range_
 
 

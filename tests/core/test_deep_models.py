@@ -186,7 +186,7 @@ def test_a_generative_classifier_draws_each_class_as_its_distribution_says(gener
 
 
 def test_with_one_layer_it_classifies_by_the_exact_posterior():
-    model = tiny(GenerativeClassifier, (4,), n_iter=20, learning_rate=0.03).fit(
+    model = tiny(GenerativeClassifier, (4,), n_iter=20, learning_rate=0.03, linear=False).fit(
         ROWS[:, :3], CLASSES
     )
     joint = np.exp(top_of(model))
@@ -239,7 +239,8 @@ def test_a_warm_start_trains_on_and_the_compiled_loops_agree(kind, monkeypatch):
 def test_the_mixed_norm_acts_in_the_layer_that_has_it(kind, depth):
     def size(strength):
         rbms = [MixedNormRBM(penalty_strength=strength * (d == depth), n_iter=100) for d in (0, 1)]
-        model = kind((6, 6), rbm=rbms, n_iter=5, random_state=0).fit(ROWS, CLASSES)
+        alone = {"linear": False} if kind is DeepAutoencoder else {}
+        model = kind((6, 6), rbm=rbms, n_iter=5, random_state=0, **alone).fit(ROWS, CLASSES)
         return np.abs(layer_codes(model, ROWS, depth)).mean()
 
     assert size(1.0) < 0.8 * size(0)

@@ -152,7 +152,7 @@ def test_a_deep_stack_keeps_its_layers_on_a_narrow_table():
     model = DBNClassifier((30, 30, 30), random_state=0).fit(*parts["train"])
     assert model.score(*parts["validation"]) > 0.78
     model.set_params(n_iter=0, rbm=BRIEF).fit(*parts["train"])
-    for tuned, rbm in zip(model.coefs_, model.dbn_.rbms_, strict=False):
+    for tuned, rbm in zip(model.coefs_[1:], model.dbn_.rbms_[1:], strict=False):
         assert np.allclose(tuned, rbm.components_.T, atol=1e-5)
 
 

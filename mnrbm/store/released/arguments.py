@@ -23,6 +23,8 @@ ADDED: dict[str, dict[str, Any]] = {
         "warm_start": False,
     },
     "DBN": {"warm_start": False},
+    "DeepAutoencoder": {"linear": False},
+    "GenerativeClassifier": {"linear": False},
     "DBNRegressor": {"linear": False, "warm_start": False},
     "RBMImputer": {"missing_values": np.nan, "warm_start": False},
     "RBMOutlierDetector": {"warm_start": False},

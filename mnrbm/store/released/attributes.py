@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from mnrbm.estimators.autoencoder import DeepAutoencoder
+from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.network import NetworkEstimator
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.fitting.defaults import recipe_of, resolve
 from mnrbm.fitting.loop import Attributes, Progress
 from mnrbm.inputs.counts import CountEncoder
 from mnrbm.inputs.encoder import Encoder
-from mnrbm.inputs.look import IMAGE_WIDTH
+from mnrbm.inputs.evidence import IMAGE_WIDTH
 from mnrbm.inputs.photos import PhotoEncoder
 from mnrbm.inputs.scaled import ScaledEncoder
 from mnrbm.inputs.table import TableEncoder
@@ -69,9 +70,11 @@ def _settings(kind: Any, state: Attributes) -> dict[str, Any]:
     """What the fit had decided. The rest is resolved if it carries on."""
     if issubclass(kind, MixedNormRBM):
         return {"center": state.get("offset_") is not None}
+    if issubclass(kind, DBN) and state["hidden_layer_sizes"] is not None:
+        return {"hidden_layer_sizes": state["hidden_layer_sizes"]}
     if not issubclass(kind, NetworkEstimator):
         return {}
-    decided = {"standardize": "standardized_" in state}
+    decided = {"standardize": "standardized_" in state, "steepens": False}
     if "data_kind_" in state:
         return decided
     vars(model := object.__new__(kind)).update(state)
