@@ -19,11 +19,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from mnrbm import DBNClassifier, DBNRegressor, RBMImputer, RBMOutlierDetector
 from mnrbm.experiments.provenance import commit, hardware
 from mnrbm.experiments.results import read_result, write_result
-from mnrbm.experiments.studies.small_tables import FRESH_TABLES, REGRESSIONS, TABLES, Table, split
+from mnrbm.experiments.studies.small_tables import REGRESSIONS, TABLES, Table, split
 from tools.chapters import ROOT
 
 PUBLISHED = ROOT / "book/results/defaults/small_tables.json"
-ALL_TABLES = TABLES | FRESH_TABLES | REGRESSIONS
+ALL_TABLES = TABLES | REGRESSIONS
 UNLABELLED = "iris", "wine", "breast cancer", "noisy labels", "narrow", "diabetes", "Friedman 1"
 HIDDEN_SHARE = 0.2
 SCORED_ROWS = 1000  # by the detector, over all its deals of a table
@@ -100,7 +100,7 @@ def _detect_once(train: Any, X: Any, seed: int) -> Figures:
 
 
 TASKS = {
-    "classify": (classify, [*TABLES, *FRESH_TABLES]),
+    "classify": (classify, [*TABLES]),
     "regress": (regress, [*REGRESSIONS]),
     "impute": (impute, [*UNLABELLED]),
     "detect": (detect, [*UNLABELLED]),

@@ -94,11 +94,6 @@ TABLES: dict[str, Callable[[], Table]] = {
     "word counts": counts,
     "wide": wide,
     "wide, binary": partial(wide, binary=True),
-}
-
-
-# No default was chosen on these, so they show whether the choices carry over.
-FRESH_TABLES: dict[str, Callable[[], Table]] = {
     "moons": partial(datasets.make_moons, 600, noise=0.3, random_state=1),
     "shells": partial(
         datasets.make_gaussian_quantiles, n_samples=1200, n_features=5, random_state=1
