@@ -206,10 +206,11 @@ class DeepAutoencoder(Transformer, JointModel):
         (W, a), (_, b) = self._unrolled()[len(self.rbms_) : len(self.rbms_) + 2]
         theta, norm = Parameters(*ascent.copies([W, b, a])), penalty_of(template, ascent.backend)
         machine = Machine(theta, ascent.steps.binary, CODE_UNITS)
+        strength = template._strength()
         is_fixed_norm = template.penalty is None and template.target_activation is None
 
         def shift(z: Array) -> Array:
-            return -template.penalty_strength * norm.gradient(z) if is_fixed_norm else 0 * z
+            return -strength * norm.gradient(z) if is_fixed_norm else 0 * z
 
         for _, x in ascent.batches():
             update, _ = cd_gradient(x, machine, shift, 1, ascent.steps, sample_visible=False)

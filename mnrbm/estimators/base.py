@@ -143,7 +143,8 @@ class Model(BaseEstimator):
     ) -> Array:
         """For `sample`: the first layer's means, from chains that begin at any states `start`."""
         machines = [rbm._machine() for rbm in self._layers()]
-        return sample_layers(machines, self._layers()[-1], n_samples, start, rng, **chain)
+        kept = getattr(top := self._layers()[-1], "chains_", None)
+        return sample_layers(machines, top, n_samples, start, rng, kept=kept, **chain)
 
     def _likelihood(self, X: Any, annealing: Any) -> Any:
         """What `log_likelihood` returns."""

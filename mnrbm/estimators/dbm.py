@@ -14,7 +14,7 @@ from mnrbm.energy import Array, Parameters
 from mnrbm.engine.ascent import Parts
 from mnrbm.engine.batches import LayerInput, Rows
 from mnrbm.estimators.dbn import DBN
-from mnrbm.estimators.generation import sample_layers
+from mnrbm.estimators.generation import sample_layers, with_chains
 from mnrbm.estimators.joint import JointModel
 from mnrbm.estimators.likelihood import Annealing, Likelihood, bound_of
 from mnrbm.estimators.rbm import MixedNormRBM
@@ -22,6 +22,7 @@ from mnrbm.fitting.ascent import Ascent
 from mnrbm.fitting.loop import Phase, Record, TrainingData
 from mnrbm.fitting.pretraining import PROBE_ROWS
 from mnrbm.fitting.scores import widened
+from mnrbm.generating.jumps import jump
 from mnrbm.inputs.selection import Selection
 from mnrbm.inputs.table import binary_units
 from mnrbm.markov_chains import bernoulli
@@ -31,6 +32,17 @@ from mnrbm.stacking import Layer, propagate
 from mnrbm.units.machine import Machine
 
 INFERENCE_STEPS = 15  # of mean field, once the machine is trained
+
+
+def jumped(chains: list[Array], batch: list[Array], machine: DeepMachine, rng: Any) -> list[Array]:
+    """Offer each chain a jump. The even layers are the visible units of an RBM, and jump as such."""
+    theta, chains = as_rbm(machine), list(chains)
+    even = jump(np.hstack(chains[::2]), np.hstack(batch[::2]), theta, rng)
+    odd = bernoulli(Machine(theta).up(even), rng)
+    for first, states in enumerate([even, odd]):
+        ends = np.cumsum([own.shape[1] for own in chains[first::2]])[:-1]
+        chains[first::2] = map(np.ascontiguousarray, np.hsplit(states, ends))
+    return chains
 
 
 @register
@@ -74,6 +86,8 @@ class DBM(JointModel, DBN):
         the two RBMs that hold it, so none of them is a model by itself.
     offsets_ : list of array
         The mean state of each layer's units, the visible layer first.
+    chains_ : array
+        The states of the odd layers in the last epochs' chains. `sample` starts there.
     history_ : list of dict
         One entry an epoch, through pre-training and joint training.
     """
@@ -147,7 +161,8 @@ class DBM(JointModel, DBN):
     ) -> Array:
         if start is not None:
             start = np.hstack([start, *self._activations(start)[1::2]])
-        means = sample_layers([self._machine()], self.rbms_[0], n_samples, start, rng, **chain)
+        machines, kept = [self._machine()], getattr(self, "chains_", None)
+        means = sample_layers(machines, self.rbms_[0], n_samples, start, rng, kept=kept, **chain)
         return means[:, : len(self.offsets_[0])]
 
     def _likelihood(self, X: Any, annealing: Annealing) -> Likelihood:
@@ -222,6 +237,8 @@ class DBM(JointModel, DBN):
             machine = DeepMachine(W, shifted_biases(W, centred, offsets, -1), units.given(x))
             means = mean_field(x, machine, offsets[1:], self.n_mean_field_steps, steps.ops)
             chains = ascent.chains or [x, *map(steps.draw, means[1:])]
+            if ascent.settings["offers_jumps"] and units.is_binary:
+                chains = jumped(chains, means, machine, steps.rng)
             ascent.chains, ends = run_chains(chains, machine, self.n_gibbs_steps, steps)
             shifted = [x, *(mu + shift(mu) for mu, shift in zip(means[1:], shifts, strict=True))]
             ascent.ascend(parts, joint_gradient(shifted, ends, offsets, steps.ops), decay)
@@ -231,5 +248,6 @@ class DBM(JointModel, DBN):
         for depth, rbm in enumerate(self.rbms_):
             theta = Parameters(W[depth], 0 * b[depth] if depth else b[0], b[depth + 1])
             rbm._keep(theta, None if depth else units)
+        self.chains_ = with_chains(self, np.hstack(ascent.chains[1::2]).astype(np.uint8))
         self.offsets_ = [np.mean(own, axis=0) for own in zip(*seen, strict=True)]
         return parts

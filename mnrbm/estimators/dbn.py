@@ -39,7 +39,7 @@ def layer_templates(sizes: Any, rbm: Any) -> list[MixedNormRBM]:
     for size, template in zip(sizes, templates, strict=True):
         if np.iterable(template.groups):
             reach = 1 + max((np.max(group, initial=0) for group in template.groups), default=0)
-            if size not in (reach, template.n_components) or (shared and len(set(sizes)) > 1):
+            if size not in (reach, template._size()) or (shared and len(set(sizes)) > 1):
                 raise ValueError(
                     f"The index lists in groups are for one size of layer, and do not suit layers "
                     f"of {sizes} units. Make groups a function of the size, or give a list of "

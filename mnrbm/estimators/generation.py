@@ -20,6 +20,8 @@ from mnrbm.io.frames import as_pandas
 from mnrbm.units.machine import Machine
 from mnrbm.units.missing import settle
 
+KEPT_CHAINS = 1000
+
 
 def layers_of(model: Any) -> list[Any]:
     """The fitted RBMs of any of our models, from the input up. Anything else has none."""
@@ -30,6 +32,14 @@ def _check_model(model: Any) -> None:
     if not hasattr(model, "_sample_means"):
         raise ValueError("The model must be a fitted MixedNormRBM, or another of mnrbm's models.")
     check_is_fitted(model)
+
+
+def with_chains(model: Any, states: Array) -> Array:
+    """The hidden states of an epoch's chains, and after them those of the epochs just before.
+
+    Training makes its chains match the data, even in modes between which no new chain would cross.
+    """
+    return np.vstack([states, getattr(model, "chains_", states[:0])])[:KEPT_CHAINS]
 
 
 def base_rates(machine: Machine, log_odds: Array = None) -> Array:
@@ -67,7 +77,8 @@ def sample(
         Use parallel tempering with so many temperatures, so that chains cross between modes.
         That takes at least so many times as long.
     start : array, optional
-        Rows at which the chains begin, in turn. By default they begin at the base rates.
+        Rows at which the chains begin, in turn. By default they begin where training's persistent
+        chains ended, or else at the base rates.
     probabilities : bool
         Return the input's expected values, which look smoother, and not drawn states.
     label : a label, or one for each sample, optional
@@ -111,11 +122,13 @@ def sample_layers(
     n_steps: int,
     n_temperatures: int | None,
     means: Array = None,
+    kept: Array = None,
 ) -> Array:
     """The first machine's visible means, after a chain in the last and one pass down.
 
     The chains run on the hardware of the estimator `rbm`. They begin at the states `start`, passed
-    up; or else at draws from `means`; or else at the base rates.
+    up; or else at draws from `means`; or else at the hidden states that training has `kept`; or
+    else at the base rates.
     """
     if start is not None and means is None:
         means = start
@@ -123,6 +136,8 @@ def sample_layers(
             means = machine.up(means)
     machines = [machines[0].given(start), *machines[1:]]
     theta, units, hidden, _ = top = machines[-1]
+    if means is None and kept is not None:
+        means = top.down(kept[np.resize(rng.permutation(len(kept)), n_samples)].astype(np.float32))
     means = np.repeat(base_rates(top), n_samples, axis=0) if means is None else means
     x = units.draw(means.astype(np.float32), rng)
     if n_temperatures is not None:

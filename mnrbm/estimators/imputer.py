@@ -118,7 +118,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
         def errors(x: Array) -> Array:
             return misses(machine, x, cells_to_hide(machine.visible, x))
 
-        found = rows.in_float64(errors, self.rbm_.n_components)
+        found = rows.in_float64(errors, len(self.rbm_.components_))
         return -float(found.sum() / max(1, len(found)))
 
     def _phases(self, data: TrainingData) -> Iterator[Phase]:
@@ -156,7 +156,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableLayer):
         parts = []
         for chunk in chunks(len(rows), self.rbm_.components_.shape[1]):
             some = self.encoder_.encode(_safe_indexing(checked, rows[chunk]))
-            x = some.in_float64(fill, self.rbm_.n_components)
+            x = some.in_float64(fill, len(self.rbm_.components_))
             parts.append(self.encoder_.cells(x, self._visible_units(), form))
         cells = [pd.concat(column, ignore_index=True) for column in zip(*parts, strict=True)]
         return with_cells(given, mask, cells, places(names, input_names(self), "X"))

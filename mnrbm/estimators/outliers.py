@@ -105,7 +105,7 @@ class RBMOutlierDetector(OutlierMixin, TableLayer):
             A missing cell stands at its best guess.
         """
         X = self._checked(X)
-        energies = self._apply(self._machine().free_energy, X, self.rbm_.n_components)
+        energies = self._apply(self._machine().free_energy, X, len(self.rbm_.components_))
         return -energies - self.encoder_.surprises(X).sum(axis=1, dtype=energies.dtype)
 
     def decision_function(self, X: Any) -> Array:

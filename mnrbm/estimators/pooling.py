@@ -36,6 +36,10 @@ class GroupNorms(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneLayer):
     def _default_rbm(self) -> MixedNormRBM:
         return MixedNormRBM(group_size=5, target_activation=0.08)
 
+    def _prepared(self, rbm: MixedNormRBM) -> MixedNormRBM:
+        """It is the penalty that makes groups, so the rows' kind may not switch it off."""
+        return rbm.set_params(penalty_strength=rbm._strength())
+
     def transform(self, X: Any) -> Array:
         """The Euclidean norm of each group's activations, in the order of `rbm_.groups_`.
 

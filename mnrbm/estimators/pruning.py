@@ -59,6 +59,8 @@ def prune(rbm: MixedNormRBM, X: Any, n_components: int) -> MixedNormRBM:
     small.components_, small.intercept_hidden_ = np.ascontiguousarray(W.T), a
     small.intercept_visible_, small.groups_ = b.astype(W.dtype), copy.deepcopy(groups)
     small._progress_.optimiser, small._progress_.is_finished = None, True
+    if hasattr(rbm, "chains_"):
+        small.chains_ = rbm.chains_[:, kept]
     if hasattr(rbm, "_steering_"):
         small._steering_ = rbm._steering_[0][kept], rbm.penalty_strength_
     return small

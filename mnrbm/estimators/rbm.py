@@ -12,6 +12,7 @@ from mnrbm.energy import Array, Parameters, sigmoid
 from mnrbm.engine.batches import LayerInput, count_batches
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.base import Transformer
+from mnrbm.estimators.generation import with_chains
 from mnrbm.estimators.likelihood import Annealing, Likelihood, likelihood_of
 from mnrbm.fitting import pretraining
 from mnrbm.fitting.checks import check_rbm
@@ -21,6 +22,7 @@ from mnrbm.fitting.loop import Phase, Record, TrainingData, one_epoch, undone_on
 from mnrbm.fitting.parts import own_units
 from mnrbm.fitting.penalties import penalty_of, steering
 from mnrbm.fitting.scores import row_scores, word_figures
+from mnrbm.fitting.trials import best_prior
 from mnrbm.generating.tempering import Tempering
 from mnrbm.inputs.frames import input_names
 from mnrbm.inputs.look import allows_missing
@@ -40,10 +42,11 @@ class MixedNormRBM(Transformer):
 
     Parameters
     ----------
-    n_components : int
-        The number of hidden units.
-    penalty_strength : float
-        λ of Eq. 12. 0 gives the plain RBM.
+    n_components : int or "auto"
+        The number of hidden units. "auto" is 500, but for flags from 20 to 400 by their shape.
+    penalty_strength : float or "auto"
+        λ of Eq. 12. 0 gives the plain RBM. "auto" is 0.1. For flags it is 0, unless another
+        argument sets up a penalty or its groups.
     target_activation : float, optional
         Steer λ, from `penalty_strength` on, so that the mean activation ends here. Units that are
         rarer than this are spared. It warns if it ends 0.015 off, or with a tenth of them flat.
@@ -64,7 +67,7 @@ class MixedNormRBM(Transformer):
         The k of CD-k.
     persistent : bool, optional
         Keep `batch_size` Gibbs chains running, and do not restart them at the data. By default
-        only for a table. True brings a recipe of its own.
+        only for a table and for flags. True brings a recipe of its own.
     jumps : "auto" or bool
         Offer persistent chains of binary units a jump towards a row of each batch, so that they
         weigh distant modes rightly. Such chains run in NumPy, whatever the backend.
@@ -83,12 +86,14 @@ class MixedNormRBM(Transformer):
     warmup_epochs : int
         The length of that warm-up. Each `partial_fit` counts as an epoch.
     weight_decay : float or "auto"
-        The L2 penalty on the weights. The recipe for chains sets it by the shape of the data.
+        The L2 penalty on the weights. For flags, trials on held-out rows choose it. Otherwise
+        the recipe for chains sets it by the shape of the data.
     batch_size : int
         The rows in a batch. Leftover rows join the last one.
     n_iter : int, optional
         Epochs. By default 50, or as many as make the recipe's updates: 500 in the paper's, 1,000
-        for tables and 2,000 for chains; for counts from 1,000 to 3,000. 0 leaves the random start.
+        for tables and 2,000 for chains; for counts from 1,000 to 3,000. Flags get 300, within
+        bounds on the updates. 0 leaves the random start.
     weight_scale : float
         The standard deviation of the starting weights.
     visible_bias_init : {"log-odds", "zero"}
@@ -147,6 +152,8 @@ class MixedNormRBM(Transformer):
         each word's weight, and a is 0 unless there is a `target_activation`.
     base_log_odds_ : array
         The visible biases that alone match the training rows' mean. Chains start from them.
+    chains_ : array of shape (n_chains, n_components)
+        The hidden states of any persistent chains, over the last epochs. `sample` starts there.
     groups_ : list of lists of int
         The units of each group.
     penalty_strength_ : float
@@ -170,9 +177,9 @@ class MixedNormRBM(Transformer):
 
     def __init__(
         self,
-        n_components: Any = 500,
+        n_components: Any = "auto",
         *,
-        penalty_strength: float = 0.1,
+        penalty_strength: float | str = "auto",
         target_activation: float | None = None,
         group_size: int = 20,
         overlap: float = 0.0,
@@ -318,7 +325,7 @@ class MixedNormRBM(Transformer):
     @property
     def penalty_strength_(self) -> float:
         check_is_fitted(self)
-        return float(self._steering_[1] if hasattr(self, "_steering_") else self.penalty_strength)
+        return float(self._steering_[1] if hasattr(self, "_steering_") else self._strength())
 
     @property
     def length_(self) -> int:
@@ -326,6 +333,12 @@ class MixedNormRBM(Transformer):
 
     def _layers(self) -> list[Any]:
         return [self] if hasattr(self, "components_") else []
+
+    def _size(self) -> int:
+        return self._settings()["n_components"]
+
+    def _strength(self) -> float:
+        return self._settings()["penalty_strength"]
 
     def _visible_units(self) -> Units:
         units = own_units(self.visible) or self.encoder_.units()
@@ -357,6 +370,8 @@ class MixedNormRBM(Transformer):
 
     def _phases(self, data: TrainingData) -> Iterator[Phase]:
         rows = self._input(data.X, data.sample_weight)
+        if not self._layers():
+            self._settings_ |= best_prior(self, rows)
         yield self._pretraining(rows, rows.alike(self._validation_rows(data)))
         self._diagnose(rows)
 
@@ -375,9 +390,10 @@ class MixedNormRBM(Transformer):
 
     def _prepare(self, rows: LayerInput, **facts: Any) -> dict[str, Any]:
         """Resolve the settings for these rows, and give the machine its start unless it has one."""
-        if (has_begun := bool(self._layers())) and len(self.components_) != self.n_components:
+        size = self._settings(width=rows.width, **facts)["n_components"]
+        if (has_begun := bool(self._layers())) and len(self.components_) != size:
             raise ValueError("n_components has changed since training began. Call fit to restart.")
-        check_memory([rows.width, self.n_components], copies=6)
+        check_memory([rows.width, size], copies=6)
         warn_if_slow(rows.backend)
         rows.keep_if_worthwhile()
         units, hidden, seed = self._visible_units(), self._own_hidden_units(), self._progress_.seed
@@ -423,6 +439,11 @@ class MixedNormRBM(Transformer):
                     new = pretraining.train_epoch(state, rows, step, hidden, seed, engine, backend)
                 self._keep(new.theta, new.units)
                 self.n_iter_ = new.epoch
+                if settings["persistent"]:
+                    kind = np.uint8 if hidden is BERNOULLI else np.float32
+                    self.chains_ = with_chains(self, new.chains.astype(kind))
+                else:  # those of an earlier fit no longer suit the weights
+                    self.__dict__.pop("chains_", None)
                 if isinstance(self.sampler, Tempering):
                     self.swap_rates_ = self.sampler.swap_rates(new.chains)
                 figures = pretraining.epoch_record(self._machine(), rows, validation, backend)

@@ -22,7 +22,7 @@ def measure(run: Run, data: Dataset, trained: Trained) -> dict[str, Any]:
     first = next(iter(layers_of(model)), None)
     record = {name: getattr(run, name) for name in ("study", "dataset", "architecture", "seed")}
     record |= {
-        name: getattr(first, name, None)
+        name: first and first.resolved_params()[name]
         for name in ("penalty_rule", "penalty_step", "penalty_strength")
     }
     record |= run.notes | {

@@ -76,7 +76,7 @@ class Ascent:
 
     def shift(self, rbm: Any) -> Function:
         """What a layer's penalty adds to its activation probabilities."""
-        settings = Settings(penalty_of(rbm, self.backend), rbm.penalty_strength, rbm.penalty_rule)
+        settings = Settings(penalty_of(rbm, self.backend), rbm._strength(), rbm.penalty_rule)
         settings = self.exits.enter_context(steering(rbm, settings, self.backend, "fast"))
         shift = partial(penalty_shift, settings=settings)
         return shift if settings.penalty_strength else np.zeros_like

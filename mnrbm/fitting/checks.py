@@ -9,7 +9,14 @@ from mnrbm.fitting.defaults import can_jump
 from mnrbm.fitting.hardware import check_memory
 from mnrbm.fitting.pretraining import SCHEDULES
 from mnrbm.generating.tempering import Tempering
-from mnrbm.inputs.arguments import check_choice, check_methods, check_number, is_set, of_rbm
+from mnrbm.inputs.arguments import (
+    check_choice,
+    check_methods,
+    check_number,
+    is_auto,
+    is_set,
+    of_rbm,
+)
 from mnrbm.inputs.look import check_reading
 from mnrbm.io.errors import ArgumentError
 from mnrbm.mixed_norm import RULES
@@ -37,6 +44,8 @@ LEFT_TO_A_SAMPLER = {
 def check_rbm(rbm: Any, settings: dict[str, Any]) -> None:
     """`settings` are its arguments, with its recipe's values as far as those are known."""
     number = partial(check_number, owner="MixedNormRBM")
+    # What the data have yet to decide is in order.
+    settings = settings | {k: 1 for k in ("n_components", "learning_rate") if is_auto(settings[k])}
     for name in ("n_components", "group_size", "n_gibbs_steps", "batch_size"):
         number(name, settings[name], 1, whole=True)
     for name in ("penalty_strength", "overlap", "learning_rate", "weight_scale"):
@@ -57,7 +66,7 @@ def check_rbm(rbm: Any, settings: dict[str, Any]) -> None:
         _check_hidden_units(rbm)
     check_reading(rbm)
     _check_chains(vars(rbm))
-    check_memory([1, rbm.n_components], copies=100)  # before the groups are listed
+    check_memory([1, settings["n_components"]], copies=100)  # before the groups are listed
 
 
 def check_tempering(sampler: Tempering) -> None:

@@ -24,12 +24,14 @@ from mnrbm.units.regression import MODEST_GAIN
 Recipe = dict[str, Any]
 
 DEFAULT_EPOCHS = 50
+PRIOR_ROWS = 15_000  # more rows than this, or a stream of them, weaken a prior no further
 MANY_ROWS = 5000  # enough for the published sizes of the deep models
 BRIGHT = 0.4  # input whose mean is above this is centred, and standardised for fine-tuning
 BATCH_SIZES = {"cg": 1000, "adam": 128}
 PAPER_SEARCHES, STANDARD_SEARCHES = 3, 10  # a batch; and an epoch, on standardised input
 # A warm start resolves its settings afresh, except for these, which are part of the model.
-STRUCTURE = "center", "standardize", "hidden_layer_sizes", "linear"
+STRUCTURE = {"center", "standardize", "hidden_layer_sizes", "linear", "n_components"}
+STRUCTURE |= {"prior", "offers_jumps"}  # which were settled by the first rows
 
 
 class NotYetKnown(Exception):
@@ -97,7 +99,26 @@ def _decay_for_chains(s: Resolver) -> float:
     return min(0.15, PAPER["weight_decay"] + 0.15 * crowding**2)
 
 
+def _sets_up_a_penalty(given: dict[str, Any]) -> bool:
+    named = any(given[name] is not None for name in ("groups", "penalty", "target_activation"))
+    return named or (given["group_size"], given["overlap"]) != (20, 0)
+
+
+def _units_for_flags(s: Resolver) -> int:
+    if np.iterable(s["groups"]) or hasattr(s["penalty"], "n_units"):  # made for the usual layer
+        return PAPER["n_components"]
+    return 20 * max(1, round(min(1.5 * s["width"], s["n_rows"] / 4, 400) / 20))
+
+
+def _epochs_for_flags(s: Resolver) -> int:
+    """300, within bounds on the updates. The more weights there are, the fewer can be afforded."""
+    most = np.clip(1.2e9 / (s["width"] * _n_hidden(s)), 500, 30_000)
+    return _epochs(min(2000, most), most, usual=300)(s)
+
+
 PAPER: Recipe = {
+    "n_components": 500,
+    "penalty_strength": 0.1,
     "learning_rate": lambda s: 0.1 * (rate_factor(s["base_rates"]) if "base_rates" in s else 1),
     "learning_rate_schedule": "constant",
     "momentum": 0.9,
@@ -127,6 +148,17 @@ CHAINS = PAPER | {
     "jumps": lambda s: can_jump(s.given),
     "center": True,
     "n_iter": _epochs(2000),
+}
+# Flags are modelled for their distribution. Trials on held-out rows choose `prior`, the precision
+# of a Gaussian on each weight.
+FLAGS = CHAINS | {
+    "n_components": _units_for_flags,
+    "penalty_strength": lambda s: PAPER["penalty_strength"] * _sets_up_a_penalty(s.given),
+    "persistent": True,
+    "jumps": lambda s: s["hidden"] == "binary",
+    "prior": 3.0,
+    "weight_decay": lambda s: s["prior"] / min(s["n_rows"], PRIOR_ROWS),
+    "n_iter": _epochs_for_flags,
 }
 # Chains that persist keep a table's samples true to the data. The weights of all hidden units add
 # up in a Gaussian's mean, so more of them need smaller steps.
@@ -263,7 +295,13 @@ WAKE_SLEEP: Recipe = {"n_iter": _epochs(1000, usual=20), "layer_epochs": 20}
 JOINT: Recipe = {"n_iter": _epochs(1000, 3000)}  # longer training silences much of the top layer
 # For each model, the recipe of each kind of data. "other" serves any kind that has none.
 DEFAULTS: dict[str, dict[str, Recipe]] = {
-    "MixedNormRBM": {"other": PAPER, "chains": CHAINS, "table": TABLE, "counts": COUNTS},
+    "MixedNormRBM": {
+        "other": PAPER,
+        "chains": CHAINS,
+        "flags": FLAGS,
+        "table": TABLE,
+        "counts": COUNTS,
+    },
     "DBN": {
         "pixels": {"hidden_layer_sizes": _for_the_rows(500, 500, 2000)},
         "other": {"hidden_layer_sizes": _layers(100)},
@@ -291,8 +329,8 @@ DEFAULTS: dict[str, dict[str, Recipe]] = {
         | _has_a_rival(math.inf),
     },
     "DBM": {
-        "pixels": _deep((500, 1000), 2e-3, 3e-3, **JOINT),
-        "other": _deep((100, 50), 3e-3, 3e-3, **JOINT),
+        "pixels": _deep((500, 1000), 2e-3, 3e-3, offers_jumps=False, **JOINT),
+        "other": _deep((100, 50), 3e-3, 3e-3, offers_jumps=lambda s: "n_rows" in s, **JOINT),
     },
 }
 

@@ -19,7 +19,7 @@ from mnrbm.training import Settings
 
 def penalty_of(rbm: Any, backend: Backend) -> Any:
     """The penalty, made ready for this backend. It also gives the RBM its `groups_`."""
-    norm = MixedNorm(_layout(rbm), rbm.n_components)
+    norm = MixedNorm(_layout(rbm), rbm._size())
     rbm.groups_ = [[int(j) for j in group] for group in norm.groups]
     penalty = norm if rbm.penalty is None else rbm.penalty
     if type(penalty) is not MixedNorm:
@@ -27,10 +27,10 @@ def penalty_of(rbm: Any, backend: Backend) -> Any:
             mend = "use ", of_rbm("penalty_rule", "gradient"), "."
             raise ArgumentError("The printed rules are the mixed norm's: ", *mend)
         return HostPenalty(penalty, NumpyBackend(float) if rbm.engine == "plain" else backend)
-    if penalty.n_units != rbm.n_components:
+    if penalty.n_units != rbm._size():
         raise ValueError(
             f"The penalty is for {penalty.n_units} units, but the layer has "
-            f"{rbm.n_components}. Make one for each size of layer."
+            f"{rbm._size()}. Make one for each size of layer."
         )
     if rbm.groups_ != [list(group) for group in penalty.groups]:
         raise ValueError("A MixedNorm has groups of its own. Give either groups or penalty.")
@@ -39,12 +39,12 @@ def penalty_of(rbm: Any, backend: Backend) -> Any:
 
 def _layout(rbm: Any) -> Any:
     if callable(rbm.groups):  # it may be random, so it is asked only once
-        return getattr(rbm, "groups_", None) or rbm.groups(rbm.n_components)
+        return getattr(rbm, "groups_", None) or rbm.groups(rbm._size())
     if rbm.groups is not None:
         return rbm.groups
     if isinstance(rbm.penalty, MixedNorm):
         return rbm.penalty.groups
-    return ring_groups(rbm.n_components, rbm.group_size, rbm.overlap)
+    return ring_groups(rbm._size(), rbm.group_size, rbm.overlap)
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def steering(rbm: Any, settings: Settings, backend: Backend, engine: str) -> Ite
         yield settings
         vars(rbm).pop("_steering_", None)
         return
-    fresh = np.full(rbm.n_components, target), rbm.penalty_strength
+    fresh = np.full(rbm._size(), target), rbm._strength()
     unit_means, strength = getattr(rbm, "_steering_", fresh)
     strength = float(strength) or Steered.strength  # it is only ever multiplied, so not 0
     parts = settings.penalty, float(target), backend.asarray(unit_means.astype(np.float32))

@@ -31,7 +31,7 @@ class Evidence:
         """ "pixels", "binary", "counts" or "table"."""
         is_wide = self.rows.shape[1] >= IMAGE_WIDTH
         are_alike = is_wide and self._likeness(1) > LEAST_LIKENESS
-        if self._are_flags():
+        if self.are_flags():
             return "pixels" if are_alike else "binary"
         if not is_wide:
             return "table"
@@ -45,14 +45,14 @@ class Evidence:
 
     def image_recipe(self) -> str:
         """Noise that spreads past black and white leaves too little contrast for a deep stack."""
-        if not (self._are_flags() or self._share_their_ends()):
+        if not (self.are_flags() or self._share_their_ends()):
             return "noisy pixels"
         return "pixels" if self.rows.shape[1] > SMALL_IMAGE else "small pixels"
 
     def are_mostly_zero(self) -> bool:
         return np.count_nonzero(self.rows) < self.rows.size / 4
 
-    def _are_flags(self) -> bool:
+    def are_flags(self) -> bool:
         ends = self.low, self.high
         return all(np.isin(own, ends).all() for own in (self.rows, self.least, self.greatest))
 

@@ -58,10 +58,19 @@ def choose_encoder(
         input_range = choose_range(setting, rows, extremes, kind, is_part)
         warn_of_other_scale(least, greatest, input_range, rows)
         clips = kind == "pixels" or not is_open
-        images = evidence.image_recipe() if evidence and visible is None else "pixels"
-        encoder = ScaledEncoder(kind, input_range, are_own_units, clips, images)
+        recipe = _special_recipe(evidence, kind, rbm, model) if evidence else None
+        encoder = ScaledEncoder(kind, input_range, are_own_units, clips, recipe)
         return encoder, Rows(rows, input_range, clips=clips)
     return encoder, encoder.encode(rows)
+
+
+def _special_recipe(evidence: Evidence, kind: str, rbm: Any, model: Any) -> str | None:
+    """An RBM by itself learns the distribution of flags. In a stack it is there for its code."""
+    if kind == "pixels":
+        return evidence.image_recipe() if rbm.visible is None else None
+    may_keep_chains = rbm.sampler is None and not is_set(rbm.persistent, False)
+    is_free = model is rbm and leaves_it_open(rbm) and may_keep_chains
+    return "flags" if is_free and evidence.are_flags() else None
 
 
 def recipe_asked_by(visible: Any) -> str:

@@ -27,11 +27,11 @@ class ScaledEncoder(Encoder):
     input_range: Range = None
     takes_missing: bool = False
     clips: bool = True  # whether a value outside the range counts as its end
-    images: str = "pixels"  # their recipe, if the rows are pixels
+    special_recipe: str | None = None  # in the place of its kind's
 
     @property
     def recipe(self) -> str:
-        return self.images if self.kind == "pixels" else "binary"
+        return self.special_recipe or ("pixels" if self.kind == "pixels" else "binary")
 
     def encode(self, X: Any) -> Rows:
         if self.input_range is not None:

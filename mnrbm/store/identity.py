@@ -29,6 +29,7 @@ from mnrbm.store.encoding import name_of
 from mnrbm.store.released.arguments import PAPERS_RECIPE, comparable
 
 LEFT = "left to the data"
+BY_RECIPE = "center", "n_components", "penalty_strength"
 # How a network's settings are described while the data decide them.
 OF_A_CLASSIFIER = {
     "hidden_layer_sizes": (500, 500, 2000),
@@ -101,7 +102,7 @@ def _settings_of(model: Any) -> dict[str, Any]:
         recipe = resolve(model, recipe_of(model, recipe_asked_by(model.visible)), {})
         named = "persistent", *PAPERS_RECIPE
         settings |= {name: given[name] for name in MixedNormRBM._get_param_names()}
-        settings |= {name: recipe[name] for name in recipe.keys() & {"center", *named}}
+        settings |= {name: recipe[name] for name in recipe.keys() & {*BY_RECIPE, *named}}
         if model.visible is None:
             settings["visible"], by_data = "binary", ("visible", *named)
     if isinstance(model, NetworkEstimator):

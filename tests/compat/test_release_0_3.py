@@ -41,6 +41,13 @@ def assert_same(found, expected, tolerance=1e-3):
         np.testing.assert_allclose(*numbers, tolerance, tolerance, err_msg=name)
 
 
+def assert_trained_alike(model, X, expected):
+    """Persistent chains are now kept, and samples start from them."""
+    for own in model, *model._layers():
+        vars(own).pop("chains_", None)
+    assert_same(answers(model, X), expected)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_a_model_opens_whole(folder, name):
     stored = unpickled(folder / f"{name}.pickle")
@@ -48,27 +55,27 @@ def test_a_model_opens_whole(folder, name):
         assert_same(answers(model, CASES[name][1]), stored["answers"], 1e-5)
 
 
+MENDED = {"rbm-binary", "norms-binary", "persistent", "classifier-binary", "fine-tuned-dbm"}
+
+
 def has_its_old_defaults(name):
     model, _, data = name.partition("-")
     is_rescaled = data == "counts" and model != "rbm"
-    is_mended = model in ("autoencoder", "generative") or name in (
-        "classifier-binary",
-        "dbm-pixels",
-    )
-    return not (is_rescaled or is_mended or name in ("steered-dbm", "fine-tuned-dbm"))
+    is_deep = model in ("autoencoder", "generative", "dbm") or name == "steered-dbm"
+    return not (is_rescaled or is_deep or name in MENDED)
 
 
 @pytest.mark.parametrize("name", filter(has_its_old_defaults, CASES))
 def test_a_seed_gives_the_same_model(folder, name):
     (model, X, y, more), stored = CASES[name], unpickled(folder / f"{name}.pickle")
-    assert_same(answers(clone(model).fit(X, y, **more), X), stored["answers"])
+    assert_trained_alike(clone(model).fit(X, y, **more), X, stored["answers"])
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_stored_model_takes_a_warm_start(folder, name):
     (_, X, y, more), stored = CASES[name], unpickled(folder / f"{name}.pickle")
     model = load(folder / f"{name}.npz").set_params(warm_start=True)
-    assert_same(answers(model.fit(X, y, **more), X), stored["warm"])
+    assert_trained_alike(model.fit(X, y, **more), X, stored["warm"])
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -80,7 +87,7 @@ def test_a_checkpoint_from_the_middle_of_any_phase_carries_on(folder, name):
         n_left, epochs = len(stored["model"].history_) - int(path.name.split(".")[1]), []
         resumed = fit_resumable(clone(model), X, y, path, callback=epochs.append, **more)
         assert len(epochs) == n_left
-        assert_same(answers(resumed, X), stored["answers"])
+        assert_trained_alike(resumed, X, stored["answers"])
 
 
 def test_a_study_is_not_run_again(folder, tmp_path):

@@ -125,7 +125,7 @@ def enumerated(rbm, rows):
 def test_persistent_chains_alone_beat_cd_and_weigh_the_modes_rightly(two_modes):
     rows, rbm = two_modes
     score, share = enumerated(rbm, rows)
-    assert score > enumerated(MixedNormRBM(6, random_state=0).fit(rows), rows)[0]
+    assert score > enumerated(MixedNormRBM(6, persistent=False, random_state=0).fit(rows), rows)[0]
     assert share == pytest.approx(0.8, abs=0.07)
 
 

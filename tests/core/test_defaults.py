@@ -181,7 +181,7 @@ def test_sparse_ratings_are_filled_better_than_by_column_means(rng):
 
 def test_wide_input_saturates_only_at_the_papers_rate():
     X, _ = small_tables.wide(60, 3000, binary=True)
-    layer = MixedNormRBM(300, n_iter=25, random_state=0)
+    layer = MixedNormRBM(300, persistent=False, n_iter=25, random_state=0)
     assert np.mean(layer.fit_transform(X).std(axis=0) > 0.1) > 0.9
     with pytest.warns(UserWarning, match="saturated.*learning_rate"):
         layer.set_params(learning_rate=0.1).fit(X)

@@ -43,7 +43,7 @@ def test_giving_the_resolved_settings_gives_the_same_model(model, X, tmp_path):
 
 
 def test_the_settings_are_those_of_the_fit_and_not_of_a_later_change():
-    rbm = MixedNormRBM(3, n_iter=1).fit(WIDE).set_params(learning_rate=7)
+    rbm = MixedNormRBM(3, n_iter=1, persistent=False).fit(WIDE).set_params(learning_rate=7)
     assert 0.05 < rbm.resolved_params()["learning_rate"] < 0.1  # lowered for such wide input
 
 

@@ -54,7 +54,7 @@ def test_the_plan_is_table_1():
     plan = studies.plan("table1", ["usps"])
     assert [run.architecture for run in plan] == TABLE_1
     rbms = [run.stack.rbm for run in plan]
-    assert [rbm.penalty_strength for rbm in rbms] == [0] + [0.1] * 8
+    assert [rbm.resolved_params()["penalty_strength"] for rbm in rbms] == [0] + [0.1] * 8
     assert [rbm.group_size for rbm in rbms[1:]] == [5, 10, 20, 100, 20, 20, 50, 50]
     assert [rbm.overlap for rbm in rbms[1:]] == [0, 0, 0, 0, 0.2, 0.5, 0.2, 0.5]
     assert {run.stack.hidden_layer_sizes for run in plan} == {(500, 500, 2000)}

@@ -75,7 +75,7 @@ def sparse_rows(n_rounds: int) -> dict[str, Any]:
 
 def _passes_up(X: Array, rbm: MixedNormRBM) -> None:
     with for_gibbs_steps(NumpyBackend(), np.inf) as backend:
-        p = backend.empty(rbm.n_components, pretraining.BATCH).T
+        p = backend.empty(len(rbm.components_), pretraining.BATCH).T
         for x in np.split(X, len(X) // len(p)):
             backend.respond(x, (rbm.components_.T, rbm.intercept_hidden_), p)
 
