@@ -55,6 +55,7 @@ chapters:
       - file: book/generating/generation.ipynb
       - file: book/generating/tempering.ipynb
       - file: book/generating/jumps.ipynb
+      - file: book/generating/judging.ipynb
   - file: book/deep/index.md
     sections:
       - file: book/deep/regularisation.ipynb

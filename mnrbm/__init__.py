@@ -12,6 +12,7 @@ from mnrbm.estimators.generation import inpaint, sample
 from mnrbm.estimators.generative import GenerativeClassifier
 from mnrbm.estimators.imputer import RBMImputer
 from mnrbm.estimators.likelihood import log_likelihood, log_partition
+from mnrbm.estimators.measures import compare_samples
 from mnrbm.estimators.outliers import RBMOutlierDetector
 from mnrbm.estimators.patch_classifier import PatchClassifier
 from mnrbm.estimators.patches import PatchFeatures
@@ -58,6 +59,7 @@ __all__ = [
     "Units",
     "active_groups",
     "check_gradient",
+    "compare_samples",
     "fit_resumable",
     "hoyer_sparsity",
     "inpaint",

@@ -35,7 +35,7 @@ INFERENCE_STEPS = 15  # of mean field, once the machine is trained
 
 
 def jumped(chains: list[Array], batch: list[Array], machine: DeepMachine, rng: Any) -> list[Array]:
-    """Offer each chain a jump. The even layers are the visible units of an RBM, and jump as such."""
+    """Offer each chain a jump. The even layers jump as the visible units of an RBM."""
     theta, chains = as_rbm(machine), list(chains)
     even = jump(np.hstack(chains[::2]), np.hstack(batch[::2]), theta, rng)
     odd = bernoulli(Machine(theta).up(even), rng)

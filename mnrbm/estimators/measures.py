@@ -1,17 +1,74 @@
-"""How sparse the layers of a fitted model are, and how good its predictions."""
+"""How sparse the layers of a fitted model are, and how good its predictions and its samples."""
 
 import warnings
 from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import r2_score, root_mean_squared_error
 
+from mnrbm.engine.batches import affordable
+from mnrbm.engine.randomness import random_stream
+from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.generation import layers_of
+from mnrbm.estimators.rbm import MixedNormRBM
+from mnrbm.generating import judging
 from mnrbm.inputs.frames import as_names
 from mnrbm.sparsity import active_groups, flat_units, hoyer_sparsity, mean_activation
 
 HISTOGRAM_BINS = 20
+COMPARED_ROWS, TRAINING_ROWS, PAIRED_COLUMNS = 2000, 10_000, 1000  # the most of each
+
+
+def compare_samples(made: Any, train: Any, test: Any) -> pd.DataFrame:
+    """How like real rows some made ones are, each figure beside what real rows get.
+
+    Rows are compared as visible units: a table's numbers are standardised, its categories are
+    one-hot, and documents are brought to one length. A missing cell stands at its column's mean.
+
+    Parameters
+    ----------
+    made : array, data frame or sparse matrix
+        The samples. Equally many of these and of `test` are used, up to 2,000.
+    train, test : the same
+        The rows that the model learnt from, of which up to 10,000 are used, and real rows that it
+        has not seen. Each of the three needs at least 10.
+
+    Returns
+    -------
+    data frame
+        A row for each measure, and the columns `made` and `real`.
+    """
+    made, seen, unseen = as_states(train, made, train, test)
+    if (n := min(len(made), len(seen), len(unseen), COMPARED_ROWS)) < 10:
+        raise ValueError(f"made, train and test each need at least 10 rows, but one has {n}.")
+    made, unseen, paired = made[:n], unseen[:n], np.argsort(-seen.var(axis=0))[:PAIRED_COLUMNS]
+
+    def figures(rows: np.ndarray, new: np.ndarray) -> dict[str, float]:
+        """For copying, `new` stands in for the rows: real ones must not be training rows there."""
+        return {
+            "frequency error": judging.frequency_error(rows, unseen),
+            "pair correlation": judging.pair_correlation(rows[:, paired], unseen[:, paired]),
+            "axis distance": judging.axis_distance(rows, unseen),
+            "classifier AUC": judging.classifier_auc(rows, unseen),
+            "neighbours of real": judging.own_neighbours(unseen, rows),
+            "neighbours of made": judging.own_neighbours(rows, unseen),
+            "distance to training": float(judging.nearest(new, seen).mean()),
+            "membership AUC": judging.membership_auc(new[: n // 2], seen, unseen[n // 2 :]),
+        }
+
+    return pd.DataFrame({"made": figures(made, made), "real": figures(seen[:n], unseen)})
+
+
+def as_states(like: Any, *tables: Any) -> list[np.ndarray]:
+    """Rows of each table in a random order, encoded as a stack that is trained on `like` would."""
+    reader, states = DBN((1,), rbm=MixedNormRBM(n_iter=0), random_state=0).fit(like), []
+    for rows in map(reader._rows, tables):
+        index = random_stream(0).permutation(len(rows))[: affordable(TRAINING_ROWS, rows.shape[1])]
+        x = rows[index].states(float)
+        states.append(np.where(np.isnan(x), np.nan_to_num(np.ma.masked_invalid(x).mean(axis=0)), x))
+    return states
 
 
 def regression_scores(truth: Any, predicted: Any) -> dict[str, Any]:

@@ -31,53 +31,24 @@ class DBNRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     ----------
     hidden_layer_sizes : sequence of int
         The units of each layer, from the input up.
-    rbm : MixedNormRBM, or a list with one a layer, optional
-        The template of the layers, as for `DBN`. The first also sets the input range, and
-        the backend and the device of fine-tuning.
-    pretrained : DBN or DBM, optional
-        A fitted stack to start from. It is copied, not refitted, and its sizes and input range
-        hold. Wrap it in scikit-learn's `FrozenEstimator` to let it survive `clone`.
-    solver : {"cg", "adam"}
-        Conjugate gradient, or Adam with dropout.
     n_iter : int, optional
         Epochs that tune all layers. By default 100 for "cg"; for "adam" 50, or as many as
         make 1,000 steps.
-    batch_size : int, optional
-        By default 1,000 for "cg" and 128 for "adam". Leftover rows join the last batch.
-    n_top_iter : int
-        "cg": epochs that first tune the linear layer alone.
     n_line_searches : "auto" or int
         "cg": line searches a batch. "auto" is 3, but 10 on all layers if there is one batch.
         On standardised input it is as many as make 10 an epoch on all layers, and at least 3.
-    tol : float
-        "cg": stop once an epoch's training loss is this small.
-    learning_rate : float
-        "adam": the peak step size.
-    learning_rate_schedule : {"cosine", "constant"}
-        "adam": a short warm-up and then a cosine down to 0, or the peak throughout.
-    dropout : float or (float, float)
-        "adam": the fraction of units dropped, in all layers or in (the input, the hidden layers).
     early_stopping : "auto" or bool
         Keep the epoch with the lowest validation loss, and stop when it has not improved for
         `n_iter_no_change` epochs. "auto" does, if there are rows enough to hold some out.
     validation_fraction : float
         The fraction of the rows held out for early stopping if there is no `validation_data`.
         That copies the rows, so give `validation_data` if they are too many for the memory.
-    n_iter_no_change : int
-        The patience of early stopping.
-    standardize : "auto" or bool
-        Fine-tune on standardised input. "auto" does unless the input is dark pixels.
-    linear : "auto" or bool
-        Fit a ridge-penalised linear model first, and let the network learn what that leaves over.
-        "auto" does unless the input is pixels.
-    precision : {"auto", "float32", "bfloat16"}
-        "adam": the type of the matrix products. "auto" is that of the first layer's template.
-    random_state : int or RandomState, optional
-        The seed of pre-training and fine-tuning.
-    warm_start : bool
-        Let `fit` fine-tune on from the last fit, for as many epochs again.
-    verbose : bool
-        Show a progress bar for each layer and phase.
+    rbm, pretrained, random_state, warm_start, verbose : optional
+        As for `DBNClassifier`.
+    solver, batch_size, n_top_iter, tol, learning_rate, learning_rate_schedule, dropout : optional
+        As for `DBNClassifier`, with the linear layer in the place of the softmax layer.
+    n_iter_no_change, standardize, linear, precision : optional
+        As for `DBNClassifier`.
 
     Attributes
     ----------

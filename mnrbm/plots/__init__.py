@@ -1,6 +1,6 @@
 """Pictures of data, filters and results. Most take an optional Axes and return it."""
 
-from mnrbm.plots.charts import activations, confusion, group_layout, learning_curve
+from mnrbm.plots.charts import activations, confusion, group_layout, learning_curve, samples_against
 from mnrbm.plots.moving import slider
 from mnrbm.plots.pictures import feature_map, filters, images, mistakes, torus
 from mnrbm.plots.style import STYLE, use_style
@@ -16,6 +16,7 @@ __all__ = [
     "images",
     "learning_curve",
     "mistakes",
+    "samples_against",
     "slider",
     "topics",
     "torus",

@@ -9,6 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import confusion_matrix
 from sklearn.utils.multiclass import unique_labels
 
+from mnrbm.estimators.measures import as_states
+from mnrbm.generating.judging import on_principal_axes
 from mnrbm.plots.style import as_text, axes
 
 
@@ -35,6 +37,25 @@ def activations(
     ax.set(xlabel="activation probability", ylabel="density", yscale="log")
     if label:
         ax.legend()
+    return ax
+
+
+def samples_against(made: Any, real: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw made rows over real ones, on the first two principal axes of the real ones.
+
+    Parameters
+    ----------
+    made, real : array, data frame or sparse matrix
+        The rows. Up to 1,000 of each are drawn.
+    ax : Axes, optional
+        Where to draw. By default on a new figure. It is returned.
+    """
+    made, real = as_states(real, made, real)
+    ax, (ours, theirs) = axes(ax), on_principal_axes(made, real, 2)
+    for points, color, label in (theirs, "0.7", "real"), (ours, "C0", "made"):
+        ax.scatter(points[:1000, 0], points[:1000, -1], s=7, c=color, linewidths=0, label=label)
+    ax.set(xlabel="first principal axis", ylabel="second principal axis")
+    ax.legend()
     return ax
 
 
