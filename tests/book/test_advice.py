@@ -171,7 +171,7 @@ def test_flat_units_get_a_warning_and_revive(advice):
 
 @tries("Images that are treated as a table")
 def test_the_look_can_be_overruled(advice):
-    rows = np.random.default_rng(0).normal(X[:50], 30)  # so noisy that they have no one black
+    rows = np.random.default_rng(0).normal(X[:50, :700], 30)  # with no one black, and not square
     rbm = MixedNormRBM(5, n_iter=0)
     assert rbm.fit(rows).data_kind_ == "table"
     assert rbm.set_params(**arguments(advice[0])).fit(rows).data_kind_ == "pixels"
@@ -189,7 +189,7 @@ def test_a_range_takes_in_later_rows(advice):
 @tries("A falling reconstruction error")
 def test_the_pseudo_likelihood_sees_a_machine_that_copies(advice):
     train, held_out = np.split(1.0 * (np.random.default_rng(0).random((400, 10)) < 0.5), 2)
-    rbm = MixedNormRBM(40, n_iter=200, penalty_strength=0, random_state=0)
+    rbm = MixedNormRBM(40, n_iter=200, penalty_strength=0, persistent=False, random_state=0)
     history = rbm.fit(train, **{advice[0]: held_out}).history_
     for key in "validation_reconstruction_error", "validation_pseudo_likelihood":
         assert history[-1][key] < history[10][key]
