@@ -26,11 +26,14 @@ class LinearModel(NamedTuple):
 
     features: Callable[[Any], Any]
     is_sparse: bool
+    has_one_scale: bool
 
     @classmethod
     def of(cls, encoder: Encoder, is_for_classes: bool) -> "LinearModel":
         is_sparse = is_for_classes and encoder.has_sparse_features
-        return cls(lambda x: encoder.linear_features(x, is_for_classes), is_sparse)
+        return cls(
+            lambda x: encoder.linear_features(x, is_for_classes), is_sparse, encoder.has_one_scale
+        )
 
     def scores(self, X: Rows, layer: Layer) -> Array:
         return X.in_float64(lambda x: self.features(x) @ layer[0] + layer[1], 1)
@@ -42,7 +45,7 @@ class LinearModel(NamedTuple):
         index = random_stream(0).permutation(len(X))[:n_rows]
         x, width = self.features(X[index].states(float)), X.shape[1]
         mean, scale = x.mean(axis=0), x.std(axis=0).clip(min=1e-12)
-        scale[:width] = standard_of(x[:, :width])[1]
+        scale[:width] = 1 if self.has_one_scale else standard_of(x[:, :width])[1]
         standard = Standard(0 * mean if self.is_sparse else mean, scale)
         strength = choose_strength(standard.scaled(x), targets[index], criterion)
         weights, layers = np.zeros((len(mean) + 1, targets.shape[1])), []

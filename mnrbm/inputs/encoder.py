@@ -31,6 +31,11 @@ class Encoder:
     has_sparse_features = False  # whether a linear classifier should leave their zeros alone
 
     @property
+    def has_one_scale(self) -> bool:
+        """Whether a linear model should take the states as they are, and not standardise them."""
+        return False
+
+    @property
     def recipe(self) -> str:
         """The row of the table of defaults that suits these rows."""
         return self.kind

@@ -33,6 +33,11 @@ class ScaledEncoder(Encoder):
     def recipe(self) -> str:
         return self.special_recipe or ("pixels" if self.kind == "pixels" else "binary")
 
+    @property
+    def has_one_scale(self) -> bool:
+        """Standardised, a rare flag or a pixel of mere noise would weigh as much as any other."""
+        return not self.clips or self.special_recipe == "noisy pixels"
+
     def encode(self, X: Any) -> Rows:
         if self.input_range is not None:
             warn_of_other_scale(*column_extremes(X), self.input_range, X)

@@ -178,3 +178,13 @@ def test_a_stack_is_sized_by_its_data(mnist):
 
     assert sizes(load_wine().data) == sizes(DIGITS) == (100,)
     assert sizes(mnist.X_train) == (500, 500, 2000) > sizes(mnist.X_train[:300])
+
+
+@pytest.mark.slow
+def test_rare_flags_do_not_drown_the_one_that_matters():
+    rng = np.random.default_rng(0)
+    codes = rng.integers([10, 700, 700], size=(500, 3))
+    X = np.hstack([*np.eye(700)[codes.T], rng.uniform(2e4, 2e5, (500, 1))])
+    X, y = sparse.csr_array(X), codes[:, 0] < 5
+    model = DBNClassifier(rbm=BRIEF, random_state=0).fit(X[:300], y[:300])
+    assert model.score(X[300:], y[300:]) > 0.99
