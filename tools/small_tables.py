@@ -19,8 +19,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from mnrbm import DBNClassifier, DBNRegressor, RBMImputer, RBMOutlierDetector
 from mnrbm.experiments.provenance import commit, hardware
 from mnrbm.experiments.results import read_result, write_result
-from mnrbm.experiments.studies.small_tables import REGRESSIONS, TABLES, Table, split
 from tools.chapters import ROOT
+from tools.tables import REGRESSIONS, TABLES, Table, split
 
 PUBLISHED = ROOT / "book/results/defaults/small_tables.json"
 ALL_TABLES = TABLES | REGRESSIONS

@@ -18,6 +18,7 @@ from mnrbm.cli import (
     report,
     reproduce,
     sample,
+    score,
     train,
     transform,
 )
@@ -26,7 +27,7 @@ from mnrbm.experiments.provenance import version
 
 __all__ = ["main"]
 
-COMMANDS = train, predict, evaluate, transform, sample, impute, outliers, report, reproduce
+COMMANDS = train, predict, evaluate, transform, sample, score, impute, outliers, report, reproduce
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 

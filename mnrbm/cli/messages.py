@@ -20,6 +20,8 @@ OTHER_FLAGS = {name: f"--{name.replace('_', '-')}" for name in READER_OPTIONS} |
     "random_state": "--seed",
     "layer": "--layer",
     "n_components": "--units",
+    "n_temperatures": "--temperatures",
+    "start": "--start",
     "contamination": "--contamination",
     "jobs": "--jobs",
 }

@@ -160,6 +160,12 @@ def column_names(part: Part, data: Dataset) -> list[str]:
     return names if len(names) == width else [f"feature {i}" for i in range(width)]
 
 
+def with_defaults(source: str) -> Namespace:
+    """The arguments of a command that reads this source, and was given no option."""
+    add_part(add_reader_options(parser := ArgumentParser()))
+    return parser.parse_args([], Namespace(data=source))
+
+
 def read_for(model: Any, args: Namespace, **changes: Any) -> tuple[Part, Dataset]:
     """The rows of DATA, prepared as the model's training rows were, and their whole source."""
     changes |= {"label_type": "float"} if is_regressor(model) else {}

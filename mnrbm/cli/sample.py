@@ -34,13 +34,24 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="Gibbs steps of each chain (default: 1000, but 60 with --model generative)",
     )
+    add(
+        "--start",
+        metavar="DATA",
+        help="rows at which the chains begin (default: training's chains)",
+    )
+    add(
+        "--temperatures",
+        type=values.whole,
+        metavar="N",
+        help="of parallel tempering (default: none)",
+    )
     add("--seed", type=values.seed, default=0, metavar="N", help="(default: %(default)s)")
     add_output(parser, "FILE", "a CSV file, or .png for images (default: -, for standard output)")
 
 
 def run(args: Namespace) -> None:
     """Write one line a row, or one tile."""
-    check_output("--out", args.out, args.model, kind=Kind.SAMPLES, force=args.force)
+    check_output("--out", args.out, args.model, args.start, kind=Kind.SAMPLES, force=args.force)
     suffix, model = args.out.suffix.lower() if args.out else "", load(args.model)
     if suffix in {*SUFFIXES, ".npy", ".npz"} - {".png"}:
         raise ValueError(f"--out {args.out}: sample writes CSV or .png, and not {suffix}.")
@@ -52,9 +63,9 @@ def run(args: Namespace) -> None:
         )
     shape, rng = _image_shape(model) if suffix == ".png" else None, np.random.default_rng(args.seed)
     labels = _labels(model, args, rng)
-    rows = sample(
-        model, args.n, n_steps=args.steps, label=labels, probabilities=bool(shape), random_state=rng
-    )
+    start = reading.read_for(model, reading.with_defaults(args.start))[0].X if args.start else None
+    chain = {"n_steps": args.steps, "n_temperatures": args.temperatures, "start": start}
+    rows = sample(model, args.n, label=labels, probabilities=bool(shape), random_state=rng, **chain)
     if shape:
         return _write_sheet(args.out, model.encoder_.as_images(np.asarray(rows, float)), shape)
     names = input_names(model) or [f"feature {i}" for i in range(model.n_features_in_)]

@@ -1,5 +1,6 @@
 """Train a classifier, a regressor, a DBN or another model, and save it."""
 
+import copy
 import json
 import os
 import time
@@ -16,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 from mnrbm.cli import fitting, flags, reading, values, writing
 from mnrbm.cli.messages import note, warn_of_idle
 from mnrbm.cli.writing import check_output, print_table
+from mnrbm.energy import Parameters
 from mnrbm.engine.randomness import random_stream
 from mnrbm.estimators.autoencoder import DeepAutoencoder
 from mnrbm.estimators.base import check_settings
@@ -23,13 +25,14 @@ from mnrbm.estimators.classifier import DBNClassifier
 from mnrbm.estimators.dbm import DBM
 from mnrbm.estimators.dbn import DBN
 from mnrbm.estimators.generative import GenerativeClassifier
+from mnrbm.estimators.likelihood import log_likelihood
 from mnrbm.estimators.patch_classifier import PatchClassifier
 from mnrbm.estimators.patches import PatchFeatures, PatchModel, default_layers
 from mnrbm.estimators.rbm import MixedNormRBM
 from mnrbm.estimators.regressor import DBNRegressor
 from mnrbm.fitting.hardware import get_backend
 from mnrbm.inputs.frames import as_names, holds_only_numbers
-from mnrbm.inputs.look import leaves_it_open
+from mnrbm.inputs.look import are_plain_flags, leaves_it_open
 from mnrbm.inputs.selection import hold_out
 from mnrbm.io.datasets import Dataset
 from mnrbm.io.rows import spelled_twice
@@ -39,6 +42,7 @@ from mnrbm.store.kinds import Kind
 from mnrbm.store.models import load
 
 HOLDOUT = 0.2
+LIKELIHOODS = "test_log_likelihood", "test_log_likelihood_lower", "test_log_likelihood_independent"
 DEEP_MODELS = {"generative": GenerativeClassifier, "autoencoder": DeepAutoencoder, "dbm": DBM}
 JOINT_FLAGS = "--finetune-epochs", "--finetune-batch-size", "--finetune-learning-rate"
 # Of the flags of learning, those that a layer heeds when Adam pre-trains it.
@@ -109,7 +113,7 @@ def run(args: Namespace) -> None:
     train, test = _split(data, args, model)
     are_rows = args.model != "patches"
     if are_rows and _needs_a_table(model, [data.X_train, data.X_test, getattr(more, "X", None)]):
-        model.rbm.visible = "table"
+        getattr(model, "rbm", model).visible = "table"
     if are_rows and not data.image_shape:
         train = reading.by_name(train, data)
         test, more = (part and reading.by_name(part, data) for part in (test, more))
@@ -139,11 +143,22 @@ def run(args: Namespace) -> None:
     }
     found = {} if test is None else measures.metrics(model, test)
     results |= {f"test_{key}": found[key] for key in found if f"test_{key}" in results}
+    if test is not None and isinstance(model, MixedNormRBM):
+        results |= likelihoods(model, test.X)
     with writing.printing_beside(out):
         if args.json:
             print(json.dumps(results, indent=2))
         else:
             _print(results, found)
+
+
+def likelihoods(rbm: MixedNormRBM, X: Any) -> dict[str, float]:
+    """Of held-out rows: the RBM's from both sides, and that of the same RBM with no weights."""
+    found, alone = log_likelihood(rbm, X, n_steps=3000, random_state=0), copy.copy(rbm)
+    W, _, a = rbm.parameters()
+    alone._keep(Parameters(0 * W[:, :1], rbm.base_log_odds_, a[:1]))
+    figures = found.value, found.lower, log_likelihood(alone, X).value
+    return dict(zip(LIKELIHOODS, figures, strict=True))
 
 
 def _free_name() -> Path:
@@ -202,9 +217,13 @@ def _choose_model(classifier: DBNClassifier, data: Dataset, args: Namespace) -> 
         return model
     if args.pretrained:
         raise ValueError("--pretrained fine-tunes a network, which needs labels. Give --label.")
+    is_one_layer = not (args.layers or args.unsupervised) and are_plain_flags(data.X_train)
     if not args.unsupervised and args.label is None:
-        note("Found no labels, so training a DBN. If a column holds them, give --label.")
+        kind = "an RBM" if is_one_layer else "a DBN"
+        note(f"Found no labels, so training {kind}. If a column holds them, give --label.")
     warn_of_idle([flag.name for flag in given], "without labels")
+    if is_one_layer:
+        return classifier.rbm.set_params(random_state=args.seed, verbose=not args.quiet)
     settings = {name: getattr(classifier, name) for name in DBN().get_params()}
     return DBN(**settings)
 
@@ -304,7 +323,7 @@ def _unlabelled(model: Any, data: Dataset, args: Namespace) -> Part | None:
 def _needs_a_table(model: Any, parts: list[Any]) -> bool:
     """Whether any part has text or missing cells. The model sees only the training rows."""
     are_numbers = (holds_only_numbers(X) for X in parts if X is not None)
-    return leaves_it_open(model.rbm) and not all(are_numbers)
+    return leaves_it_open(getattr(model, "rbm", model)) and not all(are_numbers)
 
 
 def _split(data: Dataset, args: Namespace, model: Any) -> tuple[Part, Part | None]:
@@ -340,6 +359,10 @@ def held_out(y: np.ndarray | None, n_rows: int, share: float) -> np.ndarray:
 def _print(results: dict[str, Any], found: dict[str, Any]) -> None:
     print(f"Trained a {results['estimator']} on {results['n_train']:,} rows", end=" ")
     print(f"in {results['seconds']:.1f} s.")
+    if LIKELIHOODS[0] in results:
+        upper, lower, alone = (f"{results[key]:.2f}" for key in LIKELIHOODS)
+        both = upper if upper == lower else f"{upper} by AIS, {lower} by reverse AIS"
+        print(f"Test log-likelihood: {both}. Independent columns have {alone}.")
     for line in measures.headlines(found):
         print(f"Test {line} on {results['n_test']:,} rows")
     if found.get("targets", [])[1:]:

@@ -73,6 +73,11 @@ def _special_recipe(evidence: Evidence, kind: str, rbm: Any, model: Any) -> str 
     return "flags" if is_free and evidence.are_flags() else None
 
 
+def are_plain_flags(X: Any) -> bool:
+    """Whether these rows have two values, and are no images."""
+    return holds_only_numbers(X) and (seen := Evidence(X)).are_flags() and seen.kind() == "binary"
+
+
 def recipe_asked_by(visible: Any) -> str:
     """The recipe that a setting asks for, before any data are seen. By default it is pixels'."""
     return "table" if is_table_setting(visible) else "counts" if visible == "counts" else "pixels"

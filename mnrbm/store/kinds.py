@@ -21,6 +21,7 @@ class Kind(StrEnum):
     ACTIVATIONS = "activations"
     IMPUTATIONS = "a filled table"
     OUTLIERS = "scores of outliers"
+    SCORES = "scores of rows"
     SAMPLES = "samples"
     REPORT = "a report"
     OTHER = "something else"
@@ -31,6 +32,7 @@ LATER_NAMES = {
     Kind.PREDICTIONS: {"prediction", "probability", "p"},
     Kind.ACTIVATIONS: {"label", "unit"},
     Kind.OUTLIERS: {"outlier", "oddness", "blame"},
+    Kind.SCORES: {"score"},
 }
 SHEET_MARK = "mnrbm sample"  # in the header of a PNG file
 LONGEST_HEADER = 2**22  # bytes
@@ -61,11 +63,8 @@ def _kind_of_table(text: str) -> Kind:
     if names[:1] == ["drawn_row"]:
         return Kind.SAMPLES
     stems = {name.partition("(")[0].rstrip("0123456789").removesuffix("_") for name in names[1:]}
-    is_ours = names[:1] in (["file"], ["row"], ["sequence"]) and stems & {
-        "prediction",
-        "unit",
-        "blame",
-    }
+    has_result = stems & {"prediction", "unit", "blame", "score"}
+    is_ours = names[:1] in (["file"], ["row"], ["sequence"]) and has_result
     return next((kind for kind, own in LATER_NAMES.items() if is_ours and stems <= own), Kind.OTHER)
 
 

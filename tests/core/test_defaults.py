@@ -21,9 +21,9 @@ from mnrbm import (
     sample,
 )
 from mnrbm.experiments.results import read_result
-from mnrbm.experiments.studies import small_tables
 from mnrbm.units.conditioning import for_plain_input, for_standard_input, standard_of
 from tools import small_tables as tool
+from tools import tables
 
 pytestmark = pytest.mark.filterwarnings("error")
 BRIEF = MixedNormRBM(n_iter=20)
@@ -138,7 +138,7 @@ def test_noisy_labels_are_not_learnt_by_heart(rng):
 
 
 def test_a_few_wide_binary_rows_are_learnt():
-    X, y = small_tables.wide(280, 1000, binary=True)
+    X, y = tables.wide(280, 1000, binary=True)
     ours, line = (
         model.fit(X[:80], y[:80]).score(X[80:], y[80:])
         for model in (DBNClassifier(rbm=BRIEF, random_state=0), LogisticRegression())
@@ -148,7 +148,7 @@ def test_a_few_wide_binary_rows_are_learnt():
 
 @pytest.mark.slow
 def test_a_deep_stack_keeps_its_layers_on_a_narrow_table():
-    parts = small_tables.split(*small_tables.narrow(800, n_classes=8))
+    parts = tables.split(*tables.narrow(800, n_classes=8))
     model = DBNClassifier((30, 30, 30), random_state=0).fit(*parts["train"])
     assert model.score(*parts["validation"]) > 0.78
     model.set_params(n_iter=0, rbm=BRIEF).fit(*parts["train"])
@@ -180,7 +180,7 @@ def test_sparse_ratings_are_filled_better_than_by_column_means(rng):
 
 
 def test_wide_input_saturates_only_at_the_papers_rate():
-    X, _ = small_tables.wide(60, 3000, binary=True)
+    X, _ = tables.wide(60, 3000, binary=True)
     layer = MixedNormRBM(300, persistent=False, n_iter=25, random_state=0)
     assert np.mean(layer.fit_transform(X).std(axis=0) > 0.1) > 0.9
     with pytest.warns(UserWarning, match="saturated.*learning_rate"):
