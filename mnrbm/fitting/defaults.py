@@ -31,7 +31,7 @@ BATCH_SIZES = {"cg": 1000, "adam": 128}
 PAPER_SEARCHES, STANDARD_SEARCHES = 3, 10  # a batch; and an epoch, on standardised input
 # A warm start resolves its settings afresh, except for these, which are part of the model.
 STRUCTURE = {"center", "standardize", "hidden_layer_sizes", "linear", "n_components"}
-STRUCTURE |= {"prior", "offers_jumps"}  # which were settled by the first rows
+STRUCTURE |= {"prior", "offers_jumps", "layer_rate"}  # which were settled by the first rows
 
 
 class NotYetKnown(Exception):
@@ -292,6 +292,12 @@ def _short_code(s: Resolver) -> list[int]:
 
 
 WAKE_SLEEP: Recipe = {"n_iter": _epochs(1000, usual=20), "layer_epochs": 20}
+SMALL_GENERATIVE = _deep((100,), 3e-3, 5e-3, **WAKE_SLEEP) | _has_a_rival(math.inf)
+# Few columns need large weights to part the classes. With small ones, each class is too wide.
+BY_WIDTH: Recipe = {
+    "layer_rate": lambda s: max(5e-3, min(0.05, 0.3 / s["n_features"])) if "n_rows" in s else 5e-3,
+    "learning_rate": lambda s: round(0.6 * s["layer_rate"], 6),
+}
 JOINT: Recipe = {"n_iter": _epochs(1000, 3000)}  # longer training silences much of the top layer
 # For each model, the recipe of each kind of data. "other" serves any kind that has none.
 DEFAULTS: dict[str, dict[str, Recipe]] = {
@@ -320,7 +326,8 @@ DEFAULTS: dict[str, dict[str, Recipe]] = {
     },
     "GenerativeClassifier": {
         "pixels": _deep((500, 500, 2000), 2e-3, 5e-3, **WAKE_SLEEP) | _has_a_rival(MANY_ROWS),
-        "other": _deep((100,), 3e-3, 5e-3, **WAKE_SLEEP) | _has_a_rival(math.inf),
+        "table": SMALL_GENERATIVE | BY_WIDTH,
+        "other": SMALL_GENERATIVE,
     },
     # The prior is the precision of a Gaussian on each weight, which small tables need.
     "DeepAutoencoder": {

@@ -5,7 +5,17 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from mnrbm import DBM, MixedNormRBM, compare_samples, load, log_likelihood, plots, sample, save
+from mnrbm import (
+    DBM,
+    GenerativeClassifier,
+    MixedNormRBM,
+    compare_samples,
+    load,
+    log_likelihood,
+    plots,
+    sample,
+    save,
+)
 from mnrbm.generating import judging
 
 rng = np.random.default_rng(0)
@@ -90,3 +100,10 @@ def test_the_comparison_tells_good_rows_from_shuffled_ones_and_from_copies(draw)
 def test_too_few_rows_are_refused():
     with pytest.raises(ValueError, match="at least 10"):
         compare_samples(TRAIN[:3], TRAIN, TEST)
+
+
+def test_samples_of_a_class_have_its_spread():
+    y = np.arange(900) % 3
+    X = np.random.default_rng(0).normal(np.array([[0, 0], [8, 2], [3, 9]])[y], 0.8)
+    drawn = sample(GenerativeClassifier(random_state=0).fit(X, y), 500, label=1, random_state=0)
+    assert 0.7 < drawn.var(axis=0).mean() / 0.8**2 < 1.4
