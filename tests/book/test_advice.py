@@ -122,18 +122,29 @@ def test_balance_mends_a_collapse(advice, stack):
     assert model.score(X, Y) > collapsed
 
 
-@tries("Binary rows")
+@tries("Flags")
+def test_the_defaults_weigh_two_modes(advice):
+    drawn = sample(MixedNormRBM(random_state=0).fit(two_modes()), 500, random_state=0)
+    assert np.mean(drawn.mean(axis=1) > 0.5) == pytest.approx(two_modes().mean(), abs=0.1)
+
+
+@tries("Binary images")
 def test_the_quick_recipe_weighs_two_modes(advice):
-    rbm = named(advice[0]).set_params(n_components=8, random_state=0).fit(two_modes())
+    rbm = (
+        named(advice[0])
+        .set_params(n_components=8, visible="pixels", random_state=0)
+        .fit(two_modes())
+    )
     drawn = sample(rbm, 500, n_steps=100, n_temperatures=8, random_state=0)
     assert np.mean(drawn.mean(axis=1) > 0.5) == pytest.approx(two_modes().mean(), abs=0.1)
 
 
-@tries("Thousands of binary rows")
+@tries("Thousands of binary images")
 def test_the_generative_recipe_beats_cd_1(advice):
     rows = X[:1000, 60:100] > 127
+    as_images = {"n_components": 10, "visible": "pixels", "random_state": 0}
     scores = [
-        log_likelihood(rbm.set_params(n_components=10, random_state=0).fit(rows), rows).value
+        log_likelihood(rbm.set_params(**as_images).fit(rows), rows).value
         for rbm in (named(advice[0]), MixedNormRBM(n_iter=200, penalty_strength=0))
     ]
     assert scores[0] > scores[1]

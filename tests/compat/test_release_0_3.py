@@ -56,6 +56,7 @@ def test_a_model_opens_whole(folder, name):
 
 
 MENDED = {"rbm-binary", "norms-binary", "persistent", "classifier-binary", "fine-tuned-dbm"}
+MENDED |= {"regressor-binary"}
 
 
 def has_its_old_defaults(name):
