@@ -182,7 +182,7 @@ def test_flat_units_get_a_warning_and_revive(advice):
 
 @tries("Images that are treated as a table")
 def test_the_look_can_be_overruled(advice):
-    rows = np.random.default_rng(0).normal(X[:50, :700], 30)  # with no one black, and not square
+    rows = np.random.default_rng(0).normal(X[:50, :180], 30)  # with no one black, and not square
     rbm = MixedNormRBM(5, n_iter=0)
     assert rbm.fit(rows).data_kind_ == "table"
     assert rbm.set_params(**arguments(advice[0])).fit(rows).data_kind_ == "pixels"

@@ -66,7 +66,7 @@ def has_its_old_defaults(name):
     return not (is_rescaled or is_deep or name in MENDED)
 
 
-@pytest.mark.parametrize("name", filter(has_its_old_defaults, CASES))
+@pytest.mark.parametrize("name", [*filter(has_its_old_defaults, CASES)])
 def test_a_seed_gives_the_same_model(folder, name):
     (model, X, y, more), stored = CASES[name], unpickled(folder / f"{name}.pickle")
     assert_trained_alike(clone(model).fit(X, y, **more), X, stored["answers"])
