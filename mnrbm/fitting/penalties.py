@@ -19,7 +19,8 @@ from mnrbm.training import Settings
 
 def penalty_of(rbm: Any, backend: Backend) -> Any:
     """The penalty, made ready for this backend. It also gives the RBM its `groups_`."""
-    norm = MixedNorm(_layout(rbm), rbm._size())
+    size = rbm._size()
+    norm = MixedNorm(_layout(rbm, size), size)
     rbm.groups_ = [[int(j) for j in group] for group in norm.groups]
     penalty = norm if rbm.penalty is None else rbm.penalty
     if type(penalty) is not MixedNorm:
@@ -27,24 +28,24 @@ def penalty_of(rbm: Any, backend: Backend) -> Any:
             mend = "use ", of_rbm("penalty_rule", "gradient"), "."
             raise ArgumentError("The printed rules are the mixed norm's: ", *mend)
         return HostPenalty(penalty, NumpyBackend(float) if rbm.engine == "plain" else backend)
-    if penalty.n_units != rbm._size():
+    if penalty.n_units != size:
         raise ValueError(
             f"The penalty is for {penalty.n_units} units, but the layer has "
-            f"{rbm._size()}. Make one for each size of layer."
+            f"{size}. Make one for each size of layer."
         )
     if rbm.groups_ != [list(group) for group in penalty.groups]:
         raise ValueError("A MixedNorm has groups of its own. Give either groups or penalty.")
     return penalty.on(backend)
 
 
-def _layout(rbm: Any) -> Any:
+def _layout(rbm: Any, size: int) -> Any:
     if callable(rbm.groups):  # it may be random, so it is asked only once
-        return getattr(rbm, "groups_", None) or rbm.groups(rbm._size())
+        return getattr(rbm, "groups_", None) or rbm.groups(size)
     if rbm.groups is not None:
         return rbm.groups
     if isinstance(rbm.penalty, MixedNorm):
         return rbm.penalty.groups
-    return ring_groups(rbm._size(), rbm.group_size, rbm.overlap)
+    return ring_groups(size, rbm.group_size, rbm.overlap)
 
 
 @contextmanager
