@@ -11,8 +11,8 @@ from scipy.io import loadmat
 from mnrbm.io.arrays import as_rows, read_arrays
 from mnrbm.io.choices import Choices
 from mnrbm.io.files import library_reading
-from mnrbm.io.limits import check_table, check_unpacking
-from mnrbm.io.rows import Rows, dense_if_cheap
+from mnrbm.io.limits import check_unpacking
+from mnrbm.io.rows import Rows, as_dense, dense_if_cheap
 
 COMPRESSED = 15  # the tag of a variable that zlib has packed
 
@@ -46,9 +46,7 @@ class _Examples(NamedTuple):
 def _by_row(X: Any, y: Any) -> Rows:
     """MATLAB counts examples along the last axis, and Python along the first. The labels tell
     which; failing those, a matrix has rows, and a stack is MATLAB's unless its images say not."""
-    if sparse.issparse(y):
-        check_table(*y.shape)
-    y = y.toarray() if sparse.issparse(y) else y.array if isinstance(y, _Examples) else y
+    y = y.array if isinstance(y, _Examples) else as_dense(y)
     X, ends = (X.array, [0]) if isinstance(X, _Examples) else (X, [0, -1])
     if X.ndim > 2 and not X.shape[0] != X.shape[1] == X.shape[2]:
         ends.reverse()

@@ -8,7 +8,7 @@ from scipy import sparse
 from mnrbm.io.arrays import read_idx_pair, read_npz
 from mnrbm.io.downloads import data_folder, fetch, find
 from mnrbm.io.files import naming
-from mnrbm.io.rows import Rows, settle_labels
+from mnrbm.io.rows import Rows, as_dense, settle_labels
 from mnrbm.io.sources import read_file
 
 NAMES = ("mnist", "fashion-mnist", "usps", "digits", "mnist-sample", "photo-sample", "word-sample")
@@ -93,7 +93,6 @@ def _read_usps() -> list[Rows]:
         with naming(path):
             if settle_labels([rows], None) != "int" or rows.y is None or rows.X.shape[1] != 256:
                 raise ValueError("it is not USPS, whose rows are a digit and 256 values.")
-        X = rows.X.toarray() if sparse.issparse(rows.X) else rows.X
-        images = ((X + 1) / 2).astype(np.float32).reshape(-1, 16, 16)
+        images = ((as_dense(rows.X) + 1) / 2).astype(np.float32).reshape(-1, 16, 16)
         parts.append(Rows(images, rows.y - first, pixel_range=(0, 1)))
     return parts

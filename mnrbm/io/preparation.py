@@ -5,12 +5,11 @@ from math import isqrt, prod
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from mnrbm.io.errors import BLANK, Argument, ArgumentError, Placeholder
 from mnrbm.io.framing import border, find_framing, frame
-from mnrbm.io.limits import check_fits, check_table
-from mnrbm.io.rows import Rows
+from mnrbm.io.limits import check_fits
+from mnrbm.io.rows import Rows, as_dense
 
 KEYS = (
     *("n_features", "size", "framing", "pixel_range", "scan_framing"),
@@ -33,8 +32,8 @@ def plan(rows: Rows, size: Size | None, framing: str | None, shape: Size | None)
             Argument("image_shape", shape), f" does not fit rows of {width:,} values."
         )
     shape = shape or _image_shape(rows, insist=bool(size or framing))
-    if shape and sparse.issparse(rows.X):
-        rows.X = _dense(rows.X)
+    if shape:
+        rows.X = as_dense(rows.X)
     preparation = (
         dict.fromkeys(KEYS) | rows.layout | {"n_features": width, "source_features": width}
     )
@@ -86,7 +85,7 @@ def prepare(
     if preparation["framing"] == "photo":
         return rows.X
     size, source = preparation["size"], preparation["source_size"]
-    X = _dense(rows.X) if size and sparse.issparse(rows.X) else rows.X
+    X = as_dense(rows.X) if size else rows.X
     width = prod(X.shape[1:])
     if size and X.ndim == 2:
         shape = shape or next((s for s in (source, size) if prod(s) == width), None)
@@ -127,11 +126,6 @@ def prepare(
     return out
 
 
-def _dense(images: Any) -> np.ndarray:
-    check_table(*images.shape)
-    return images.toarray()
-
-
 def _extremes(X: np.ndarray) -> tuple[float, float]:
     low, high = float(X.min()), float(X.max())
     return low, high if high > low else low + 1
@@ -164,8 +158,7 @@ def _image_shape(rows: Rows, insist: bool) -> Size | None:
     if side**2 != X.shape[1] or X.dtype == object or np.isnan(X.min()):
         return None
     stems = {re.sub(r"\d+", "", name) for name in rows.layout.get("feature_names") or ()}
-    sample = X[: min(SAMPLE, 2**23 // side**2 + 1)]
-    sample = sample.toarray() if sparse.issparse(sample) else sample
+    sample = as_dense(X[: min(SAMPLE, 2**23 // side**2 + 1)])
     pixels = _is_eight_bit(sample) or -1 <= sample.min() <= sample.max() <= 1
     # In a picture, a line of pixels is more like the next line than like one far away.
     lines = sample.reshape(-1, side, side).astype(np.float32)

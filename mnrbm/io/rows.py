@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from mnrbm.io.errors import doubt
+from mnrbm.io.limits import check_table
 from mnrbm.io.marks import is_number
 
 SMALL = 2**16  # cells
@@ -47,6 +49,14 @@ class Rows:
 def normalise_text(text: str) -> str:
     """Drop outer spaces, and spell each accent in one way, since macOS has another."""
     return unicodedata.normalize("NFC", text.strip())
+
+
+def as_dense(X: Any) -> Any:
+    """A sparse matrix as an array, unless that is past the limits. Anything else as it is."""
+    if not sparse.issparse(X):
+        return X
+    check_table(*X.shape)
+    return X.toarray()
 
 
 def dense_if_cheap(X: Any) -> Any:
